@@ -1,0 +1,44 @@
+"""Command-line options that several verbs share, and their parser."""
+
+import contextlib
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from xfly_core.errors import InputError
+
+Options = TypeVar("Options")
+
+
+@dataclass(frozen=True, kw_only=True)
+class World:
+    """Where to fly."""
+
+    sim: Literal["embedded", "airsim", "unrealcv", "none"] = "embedded"
+    """The simulator. `none` is for `xfly fly` on a graph that has its own camera and pose."""
+    endpoints: tuple[str, ...] = ()
+    """AirSim or UnrealCV servers, each as [SCENE=]HOST:PORT."""
+    scene: str | None = None
+    """An OpenStreetMap file (.osm.pbf or .osm) to build the embedded world from, or a city's name."""
+    tasks: Path | None = None
+    """A task file in OpenFly's annotation format."""
+
+
+def parse(options: type[Options], verb: str, arguments: list[str]) -> Options:
+    """Fill a dataclass from a verb's arguments. Its docstrings are the help."""
+    import tyro
+
+    complaint = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(complaint):
+            return tyro.cli(
+                options, prog=f"xfly {verb}", args=arguments, config=(tyro.conf.FlagCreatePairsOff,)
+            )
+    except SystemExit as stop:
+        if not stop.code:
+            raise
+        # tyro draws a box around its complaint; users get one line.
+        words = re.sub(r"\x1b\[[\d;]*m|[\u2500-\u257f]", " ", complaint.getvalue()).split()
+        raise InputError(" ".join(words)) from None

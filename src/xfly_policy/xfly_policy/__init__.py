@@ -1,0 +1,1 @@
+"""The learned policy and the nodes that fly it."""

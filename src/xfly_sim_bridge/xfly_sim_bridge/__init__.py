@@ -1,0 +1,1 @@
+"""Simulators behind one batched interface, and the node that puts them on a ROS graph."""

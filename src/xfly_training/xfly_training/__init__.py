@@ -1,0 +1,1 @@
+"""Data, the three training stages, and evaluation."""
