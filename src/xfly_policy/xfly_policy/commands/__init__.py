@@ -1,0 +1,1 @@
+"""The verbs of the `xfly` command that this package serves."""
