@@ -1,0 +1,1 @@
+"""The embedded city: scenes, their renderer and their tasks."""
