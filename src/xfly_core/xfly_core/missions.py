@@ -1,0 +1,49 @@
+"""What a mission's driver (the policy or the expert) and the follower tell each other.
+
+Stamps are integer nanoseconds on the graph's clock. `xfly_core.ros.messages` puts these on the wire.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+SECOND = 1_000_000_000  # nanoseconds
+
+State = Literal["waiting", "flying", "holding", "stopped", "aborted"]
+
+
+@dataclass(frozen=True)
+class Status:
+    """From the driver, on each change."""
+
+    mission: str = ""  # a unique id; empty until a mission is opened
+    instruction: str = ""
+    source: str = "policy"  # or "expert"
+    state: State = "waiting"
+    reason: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("stopped", "aborted")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """From the follower, on each change and at 10 Hz, also between missions."""
+
+    mission: str = ""  # the last mission that it took up
+    chunk: int = 0  # stamp of the last chunk that it received for that mission
+    completed: int = 0  # controls of that chunk that the vehicle has flown
+    dropped: bool = False  # a hold ended that chunk, and no more of it will be flown
+    aborted: bool = False  # the follower has ended the mission for good
+    reason: str = ""  # the follower's own cause for a hold or an abort
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    mission: str
+    stamp: int  # of the image that it was decided on; the pose at that time is its anchor
+    frame: str  # the pose's frame
+    poses: np.ndarray  # (8, 4) after each control; the anchor is not among them
+    times: np.ndarray  # (8,) seconds after the stamp, at cruise speed

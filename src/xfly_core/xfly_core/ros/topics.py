@@ -1,0 +1,77 @@
+"""Every topic and service, declared once beside its type and QoS. Names are relative to the namespace."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Odometry, Path
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Bool, Float32, Header, String
+from trajectory_msgs.msg import MultiDOFJointTrajectory
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A topic that is published reliably, so that any subscriber can match it."""
+
+    name: str
+    type: Any
+    depth: int = 10
+    latched: bool = False  # a late subscriber gets the last message
+    best_effort: bool = False  # how it is subscribed to, so that any publisher matches
+
+    def publisher(self, node: Node) -> Publisher:
+        return node.create_publisher(self.type, self.name, self._qos(1 if self.latched else self.depth))
+
+    def subscribe(self, node: Node, callback: Callable[[Any], None], raw: bool = False) -> Subscription:
+        qos = self._qos(self.depth, self.best_effort)
+        return node.create_subscription(self.type, self.name, callback, qos, raw=raw)
+
+    def _qos(self, depth: int, best_effort: bool = False) -> QoSProfile:
+        return QoSProfile(
+            depth=depth,
+            reliability=ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if self.latched else DurabilityPolicy.VOLATILE,
+        )
+
+
+# From the vehicle. Subscribe to the images through `xfly_core.ros.inputs.ImageSubscription`.
+IMAGE = Topic("camera/image_raw", Image, depth=3)
+COMPRESSED_IMAGE = Topic("camera/image_raw/compressed", CompressedImage, depth=3)
+DEPTH = Topic("camera/depth", Image, depth=3)
+CAMERA_INFO = Topic("camera/camera_info", CameraInfo, depth=1, best_effort=True)
+POSE = Topic("pose", PoseStamped, depth=50, best_effort=True)
+ODOMETRY = Topic("odom", Odometry, depth=50, best_effort=True)
+
+# Not latched, so that a restarted node never finds an old instruction.
+INSTRUCTION = Topic("xfly/instruction", String)
+
+# From the policy or the expert.
+STATUS = Topic("xfly/status", DiagnosticArray, depth=50, latched=True)
+CHUNK = Topic("xfly/chunk", MultiDOFJointTrajectory)
+STOP = Topic("xfly/stop", Bool, latched=True)
+STOP_PROBABILITY = Topic("xfly/stop_probability", Float32)
+HEARTBEAT = Topic("xfly/heartbeat", Header, depth=1)  # 20 Hz while active; none during a decision
+PATH = Topic("xfly/path", Path, latched=True)
+OVERLAY = Topic("xfly/overlay", Image, depth=1)
+
+# From the follower.
+PROGRESS = Topic("xfly/progress", DiagnosticArray, depth=50)
+SETPOINT = Topic("xfly/setpoint", PoseStamped)
+ABORT_SERVICE = "xfly/abort"  # std_srvs/Trigger
+ENABLE_SERVICE = "xfly/enable"  # std_srvs/SetBool
+
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
+
+# The simulator bridge.
+CLOCK = Topic("/clock", Clock, depth=1)
+COLLISION = Topic("sim/collision", Bool, latched=True)
+RESET = Topic("sim/reset", PoseStamped)  # `header.frame_id` may name another scene
+ROUTE = Topic("sim/route", Path, latched=True)  # the expert's route for the task, for display
