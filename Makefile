@@ -1,0 +1,56 @@
+# Every target does the set-up it needs, in .venv. docs/install.md has the other ways to install.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt --compile-bytecode
+
+ifdef ROS_DISTRO  # a sourced ROS 2 brings rclpy, and needs the system's Python packages
+ROS := $(ROS_DISTRO)
+VENV_OPTIONS := --system-site-packages
+PROJECT := .
+else
+ROS := wheels
+PROJECT := .[ros]
+endif
+
+# Empty files that record the steps done.
+CREATED := .venv/ros-$(ROS)
+CAN_FLY := $(CREATED).fly
+CAN_TEST := $(CREATED).test
+
+.PHONY: fly test lint setup constraints
+
+fly: $(CAN_FLY)
+	$(BIN)/xfly fly $(ARGS)
+
+test: $(CAN_TEST)
+	$(BIN)/pytest $(ARGS)
+
+lint: $(CAN_TEST)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+setup: $(CAN_TEST)
+
+# Pins what pyproject.toml newly asks for, and keeps the other pins. torch pins its own CUDA libraries.
+constraints: $(CREATED)
+	$(BIN)/uv pip compile pyproject.toml --extra ros --extra simulators --extra dev --universal --quiet \
+		--python-version 3.10 --no-annotate --custom-compile-command "make constraints" -o constraints.txt
+	sed -i -E '/^(nvidia-|cuda-|triton)/d' constraints.txt
+
+$(CREATED):
+	@if ls .venv/ros-* >/dev/null 2>&1; then \
+		echo "make: .venv was not set up for this shell's ROS 2 ($(ROS)); remove .venv and try again" >&2; exit 2; fi
+	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	$(BIN)/pip install --constraint constraints.txt torch uv
+	touch $@
+
+$(CAN_FLY): $(CREATED) pyproject.toml constraints.txt
+	$(INSTALL) --editable "$(PROJECT)"
+	touch $@
+
+# airsim and unrealcv each ask for an OpenCV build that would overwrite ours; the extra has their other needs.
+$(CAN_TEST): $(CAN_FLY)
+	$(INSTALL) --editable ".[simulators,dev]"
+	$(INSTALL) --no-deps --no-build-isolation airsim==1.8.1 unrealcv==1.3.2
+	touch $@

@@ -1,0 +1,24 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>xfly_core</name>
+  <version>0.1.0</version>
+  <description>Poses, controls, tasks and topics that the X-Fly packages share, and the xfly command.</description>
+  <maintainer email="maintainers@x-fly.example">X-Fly maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <!-- Python libraries are listed in the workspace's pyproject.toml; `make setup` installs them. -->
+  <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,17 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>xfly_sim_bridge</name>
+  <version>0.1.0</version>
+  <description>The embedded city, AirSim and UnrealCV behind one interface, and the bridge node.</description>
+  <maintainer email="maintainers@x-fly.example">X-Fly maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <!-- Python libraries are listed in the workspace's pyproject.toml; `make setup` installs them. -->
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>xfly_core</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>
