@@ -1,0 +1,67 @@
+"""The embedded city behind the `Simulator` interface."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from xfly_sim_bridge.embedded.atlas import atlas_of
+from xfly_sim_bridge.embedded.cities import load_scene
+from xfly_sim_bridge.embedded.clearance import mark_blocked
+from xfly_sim_bridge.embedded.renderer import Arrays, draw
+from xfly_sim_bridge.embedded.scene import Scene
+from xfly_sim_bridge.embedded.views import PLACE, pack
+from xfly_sim_bridge.simulator import Frames, Views
+
+
+class Cpu:
+    def hold(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+
+    def draw(self, views: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        shape = (len(views), height, width)
+        images = np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32), np.empty(shape, np.int32)
+        draw(*self.arrays, views, *images)
+        return images
+
+
+class EmbeddedSimulator:
+    """Generated cities load by name when first asked for. `scene` adds a map file, under its scene's name."""
+
+    def __init__(self, scene: str | None = None, device: str = "cpu") -> None:
+        if device == "cpu":
+            self._device: Cpu | Gpu = Cpu()
+        else:
+            from xfly_sim_bridge.embedded.gpu import Gpu
+
+            self._device = Gpu(device)
+        self._scenes: list[Scene] = [load_scene(scene)] if scene else []
+        self._numbers = {loaded.name: 0 for loaded in self._scenes}
+        self._places = np.empty((0, len(PLACE)), np.uint32)
+
+    def scene(self, name: str) -> Scene:
+        return self._scenes[self._number([name])[0]]
+
+    def render(self, views: Views) -> Frames:
+        numbers = self._number(views.scenes)
+        if len(self._places) < len(self._scenes):
+            arrays, self._places = atlas_of(self._scenes)
+            self._device.hold(arrays)
+        records, failed = pack(views, self._places[numbers])
+        rgb, depth, building = self._device.draw(records, views.width, views.height)
+        return Frames(rgb, failed, depth, building)
+
+    def collides(self, scenes: Sequence[str], paths: np.ndarray) -> np.ndarray:
+        numbers, paths = self._number(scenes), np.ascontiguousarray(paths[..., :3], float)
+        hits = np.empty((len(paths), paths.shape[1] - 1), bool)
+        for number in np.unique(numbers):
+            mark_blocked(self._scenes[number].geometry, paths, np.flatnonzero(numbers == number), hits)
+        return hits
+
+    def close(self) -> None:
+        """Nothing is held but memory."""
+
+    def _number(self, names: Sequence[str]) -> np.ndarray:
+        for name in set(names).difference(self._numbers):
+            self._scenes.append(load_scene(str(name)))
+            self._numbers[name] = len(self._scenes) - 1
+        return np.array([self._numbers[name] for name in names], int)
