@@ -16,7 +16,9 @@ from xfly_sim_bridge.embedded.solids import CELL_SIZE, Geometry
 Vector = tuple[Any, Any, Any]  # of float32
 
 # No reference counts: they would cost more than the work.
-portable = njit(fastmath={"contract", "arcp", "nsz", "afn"}, error_model="numpy", _nrt=False, forceinline=True)
+portable = njit(
+    fastmath={"contract", "arcp", "nsz", "afn"}, error_model="numpy", _nrt=False, forceinline=True
+)
 
 SKY, GROUND = -2, -1  # in place of a solid
 ROOF, UNDERSIDE, SPHERE = -1, -2, -3  # in place of a wall
@@ -91,7 +93,10 @@ def trace(geometry: Geometry, origin: Vector, ray: Vector, reach: f32) -> tuple[
     row = int32(min(max((y + t * dy) / CELL, ZERO), rows - ONE))
     next_x = ((f32(column) + (ONE if dx > ZERO else ZERO)) * CELL - x) * per_x
     next_y = ((f32(row) + (ONE if dy > ZERO else ZERO)) * CELL - y) * per_y
-    step_x, step_y = int32(1 if dx > ZERO else -1), int32(geometry.columns if dy > ZERO else -geometry.columns)
+    step_x, step_y = (
+        int32(1 if dx > ZERO else -1),
+        int32(geometry.columns if dy > ZERO else -geometry.columns),
+    )
     at, cell_count = uint32(row * geometry.columns + column), uint32(geometry.rows * geometry.columns)
     flat_length = f32(math.sqrt(dx * dx + dy * dy))
 

@@ -85,5 +85,7 @@ def draw(
         for row in range(first, height, stripes):
             colours, depths, buildings = rgb[index, row], depth[index, row], building[index, row]
             for column in range(width):
-                red, green, blue, depths[column], buildings[column] = pixel(arrays, view, f32(row), f32(column))
+                red, green, blue, depths[column], buildings[column] = pixel(
+                    arrays, view, f32(row), f32(column)
+                )
                 colours[column, 0], colours[column, 1], colours[column, 2] = red, green, blue

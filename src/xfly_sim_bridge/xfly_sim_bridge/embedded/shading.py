@@ -104,7 +104,9 @@ def _facade(solid: Any, u: f32, z: f32, length: f32, blur_u: f32, blur_z: f32) -
 
 
 @portable
-def solid_colour(view: Any, solid: Any, walls: Any, face: int, point: Vector, ray: Vector, blur: f32) -> Vector:
+def solid_colour(
+    view: Any, solid: Any, walls: Any, face: int, point: Vector, ray: Vector, blur: f32
+) -> Vector:
     paint = solid.red, solid.green, solid.blue
     x, y, z = point
     if face == SPHERE:
@@ -141,7 +143,9 @@ def _between(a: f32, b: f32, c: f32, d: f32, east: f32, north: f32) -> f32:
 def ground_colour(view: Any, texels: Any, x: f32, y: f32, blur: f32) -> Vector:
     light = f32(0.84) + f32(0.18) * view.sun_z
     x, y = x * TEXELS_PER_METRE, y * TEXELS_PER_METRE
-    if not ((x >= ZERO) & (y >= ZERO) & (x < f32(view.texel_columns) - ONE) & (y < f32(view.texel_rows) - ONE)):
+    if not (
+        (x >= ZERO) & (y >= ZERO) & (x < f32(view.texel_columns) - ONE) & (y < f32(view.texel_rows) - ONE)
+    ):
         return scaled(GRASS, light)
     south = uint32(view.first_texel + uint32(y) * view.texel_columns + uint32(x))
     north = uint32(south + view.texel_columns)

@@ -89,7 +89,9 @@ def index(parts: Sequence[Part], extent: tuple[float, float]) -> Geometry:
     cells["first_solid"] = cells["end_solid"] - counts
     cells["top"] = -math.inf
     cells["top"][counts > 0] = listed["top"][cells["first_solid"][counts > 0]]
-    return Geometry(cells, listed, walls.view(WALL)[:, 0], np.int32(columns), np.int32(rows), solids["top"][0])
+    return Geometry(
+        cells, listed, walls.view(WALL)[:, 0], np.int32(columns), np.int32(rows), solids["top"][0]
+    )
 
 
 def _solids(centre: np.ndarray, rgb: ArrayLike, **fields: ArrayLike) -> np.ndarray:

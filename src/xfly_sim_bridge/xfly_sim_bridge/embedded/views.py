@@ -18,7 +18,9 @@ LIGHTS = 4093  # different ones; a seed picks among them
 
 
 def _lights() -> np.ndarray:
-    azimuth, height, overcast, haze, exposure = np.random.RandomState(0).random_sample((LIGHTS, 5)).T[..., None]
+    azimuth, height, overcast, haze, exposure = (
+        np.random.RandomState(0).random_sample((LIGHTS, 5)).T[..., None]
+    )
     azimuth, elevation, overcast = 2 * np.pi * azimuth, np.radians(15 + 50 * height), overcast**2
     sun = np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), np.sin(elevation)
     evening = (1 - height) ** 2 * (1 - overcast)
