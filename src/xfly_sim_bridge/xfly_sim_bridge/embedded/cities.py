@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import RandomState
 
-from xfly_core.errors import require
+from xfly_core.errors import InputError, require
 from xfly_sim_bridge.embedded import ground, lots
 from xfly_sim_bridge.embedded.scene import Scene, build_scene
 from xfly_sim_bridge.embedded.streets import PLANS, Blocks
@@ -27,11 +27,14 @@ _GENERATED = re.compile(rf"city_({'|'.join(PLANS)})_\d+")
 def load_scene(name: str) -> Scene:
     if generated := _GENERATED.fullmatch(name):
         return _generate(name, generated[1])
-    require(
-        name.lower().endswith((".osm", ".pbf", ".osm.gz", ".osm.bz2")),
-        f"unknown scene {name!r}: the embedded simulator takes city_<{'|'.join(PLANS)}>_<seed>, "
-        "or an .osm or .osm.pbf file given by --scene",
-    )
+    if not name.lower().endswith((".osm", ".pbf", ".osm.gz", ".osm.bz2")):
+        require(
+            not name.startswith("osm_"), f"scene {name!r} needs --scene with the very map it was made from"
+        )
+        raise InputError(
+            f"unknown scene {name!r}: the embedded simulator takes city_<{'|'.join(PLANS)}>_<seed>, "
+            "or an .osm or .osm.pbf file"
+        )
     from xfly_sim_bridge.embedded.osm import read_map
 
     return read_map(Path(name).expanduser())

@@ -63,7 +63,7 @@ def build_on(blocks: np.ndarray, random: RandomState) -> tuple[Outlines, np.ndar
     for index, walls in enumerate(shapes):
         u, v = walls.reshape(1, -1, 2).transpose(2, 0, 1)
         polygons.extend(within(plots[shape == index], u, v).reshape(-1, len(walls), 4))
-    height = _heights(plots.mean(axis=1), whole, random)
+    height = heights(plots.mean(axis=1), whole, random)
     return Outlines.of(polygons), height[np.argsort(shape, kind="stable")]
 
 
@@ -88,8 +88,8 @@ def _plots(blocks: np.ndarray, random: RandomState) -> tuple[np.ndarray, np.ndar
     return within(blocks[block], u, v)[built], whole[built]
 
 
-def _heights(position: np.ndarray, whole: np.ndarray, random: RandomState) -> np.ndarray:
-    """Towers stand everywhere, and more thickly in some quarters."""
+def heights(position: np.ndarray, whole: np.ndarray, random: RandomState) -> np.ndarray:
+    """Towers stand everywhere but on whole blocks, and more thickly in some quarters."""
     waves, phase = random.uniform(-1 / 220, 1 / 220, (3, 2)), random.uniform(0, 2 * np.pi, 3)
     downtown = 1 + 0.2 * np.sin((position[:, None] * waves).sum(axis=2) + phase).sum(axis=1)
     share_above = downtown[:, None] * (0.42, 0.22, 0.055)  # of each size but the last

@@ -1,6 +1,7 @@
 """The embedded city behind the `Simulator` interface."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class EmbeddedSimulator:
 
     def __init__(self, scene: str | None = None, device: str = "cpu") -> None:
         if device == "cpu":
-            self._device: Cpu | Gpu = Cpu()
+            self._device: Any = Cpu()
         else:
             from xfly_sim_bridge.embedded.gpu import Gpu
 
