@@ -1,0 +1,75 @@
+"""The point that the autopilot chases: it keeps the limits, and stays on a leash from the vehicle."""
+
+import math
+
+import numpy as np
+
+from xfly_policy.follower.settings import FollowerSettings
+from xfly_policy.follower.track import Track, turn_between
+
+BRAKING = 0.8  # the share of the acceleration that plans rely on; the rest is for steering
+YAW_LEASH = math.radians(35)
+STANDBY_HEIGHT = 0.5  # metres; the vertical leash while a pilot takes off
+
+
+def approach_speed(distance: float, deceleration: float, gain: float) -> float:
+    """The signed speed that ends at rest after a signed distance: steady braking, then a smooth tail."""
+    tail = deceleration / gain**2
+    if abs(distance) <= tail:
+        return gain * distance
+    return math.copysign(math.sqrt(2 * deceleration * (abs(distance) - tail / 2)), distance)
+
+
+def norm(vector: np.ndarray) -> float:
+    return math.sqrt(vector @ vector)
+
+
+class Setpoint:
+    def __init__(self, settings: FollowerSettings, vehicle: Track) -> None:
+        self._settings, self._vehicle = settings, vehicle
+        self.position, self.yaw, self.velocity = np.zeros(3), 0.0, np.zeros(3)
+
+    @property
+    def pose(self) -> np.ndarray:
+        return np.array([*self.position.tolist(), self.yaw])
+
+    def hold(self, pose: np.ndarray) -> None:
+        self.position, self.yaw, self.velocity = pose[:3].copy(), float(pose[3]), np.zeros(3)
+
+    def leash(self) -> tuple[np.ndarray, float, float]:
+        """The direction from the vehicle to here, the vehicle's speed that way, and the metres of slack.
+
+        An autopilot trails a moving position setpoint, so the leash grows with the speed of the chase.
+        """
+        lead = self.position - self._vehicle.pose[:3]
+        length = norm(lead)
+        direction = lead / max(length, 1e-9)
+        chase = float(self._vehicle.velocity @ direction)
+        return direction, chase, self._settings.leash + self._settings.vehicle_lag * max(chase, 0) - length
+
+    def stay_near(self, standby: bool) -> None:
+        """Take a hold anew if the vehicle has been flown away from it."""
+        vehicle = self._vehicle.pose
+        if self.leash()[2] < 0:
+            self.hold(vehicle)
+        if abs(turn_between(vehicle[3], self.yaw)) > YAW_LEASH * 1.1:
+            self.yaw = float(vehicle[3])
+        if standby and abs(self.position[2] - vehicle[2]) > STANDBY_HEIGHT:
+            self.position[2] = vehicle[2]
+
+    def steer(self, velocity: np.ndarray, turn: float, dt: float) -> None:
+        """Move for `dt` seconds toward a velocity, and turn by as much of `turn` radians as fits."""
+        settings = self._settings
+        scale = 1 / max(1, norm(velocity) / settings.cruise_speed, abs(velocity[2]) / settings.climb_speed)
+        direction, chase, slack = self.leash()
+        allowed = max(0, chase + approach_speed(slack, BRAKING * settings.acceleration, gain=5))
+        if (outward := scale * float(velocity @ direction)) > allowed:
+            scale *= allowed / outward
+        change = velocity * scale - self.velocity
+        self.velocity = self.velocity + change * min(1, settings.acceleration * dt / max(norm(change), 1e-9))
+        self.position = self.position + self.velocity * dt
+
+        most = math.radians(settings.yaw_rate) * dt
+        lead = turn_between(self._vehicle.pose[3], self.yaw)
+        right, left = min(most, max(0, YAW_LEASH + lead)), min(most, max(0, YAW_LEASH - lead))
+        self.yaw = turn_between(0, self.yaw + min(max(turn, -right), left))
