@@ -1,0 +1,1 @@
+"""Simulators that run in other processes: AirSim and UnrealCV servers, behind one pool."""
