@@ -29,18 +29,18 @@ class NodeProcess:
     def name(self) -> str:
         return self.module.rpartition(".")[2].removesuffix("_node")
 
-    def command(self, python: str = sys.executable) -> list[str]:
+    def arguments(self) -> list[str]:
         remappings = dict(self.remappings)
         if namespace := self.namespace.strip("/"):
             remappings["__ns"] = f"/{namespace}"
-        command = [python, "-m", self.module, "--ros-args"]
+        arguments = ["--ros-args"]
         if self.params_file:
-            command += ["--params-file", str(self.params_file)]
+            arguments += ["--params-file", str(self.params_file)]
         for name, value in self.parameters.items():
-            command += ["-p", f"{name}:={_as_yaml(value)}"]
+            arguments += ["-p", f"{name}:={_as_yaml(value)}"]
         for name, target in remappings.items():
-            command += ["-r", f"{name}:={target}"]
-        return command
+            arguments += ["-r", f"{name}:={target}"]
+        return arguments
 
     def added_environment(self) -> dict[str, str]:
         """What the process that starts this one adds to its own environment."""
@@ -58,7 +58,7 @@ def _as_yaml(value: bool | int | float | str) -> str:
 def started(node: NodeProcess, log: IO | None = None) -> Iterator[subprocess.Popen]:
     """Run a node for the length of a `with` block. Ctrl-C reaches only the caller, which then ends it."""
     process = subprocess.Popen(
-        node.command(),
+        [sys.executable, "-m", node.module, *node.arguments()],
         env=os.environ | node.added_environment(),
         stdin=subprocess.DEVNULL,
         stdout=log,

@@ -10,7 +10,7 @@ Value = TypeVar("Value", bool, int, float, str)
 
 def setting(default: Value, description: str, low: float | None = None, high: float | None = None) -> Any:
     """A field of type bool, int, float, str or a Literal of strings. Numbers need both bounds."""
-    return field(default=default, metadata={"description": description, "low": low, "high": high})
+    return field(default=default, metadata={"help": description, "low": low, "high": high})
 
 
 def choices(annotation: object) -> tuple[str, ...]:
@@ -22,7 +22,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         annotations = get_type_hints(type(self))
-        for entry in fields(self):  # type: ignore[arg-type]
+        for entry in filter(lambda entry: entry.metadata, fields(self)):  # type: ignore[arg-type]
             name, kind, value = entry.name, type(entry.default), getattr(self, entry.name)
             if kind is float and type(value) is int:  # people write `cruise_speed: 5`
                 value = float(value)

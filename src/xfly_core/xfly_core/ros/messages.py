@@ -1,35 +1,23 @@
-"""Conversion between ROS messages and plain values. Stamps are integer nanoseconds."""
+"""ROS messages from plain values; `xfly_core.message_values` reads them back. Stamps are nanoseconds."""
 
 import array
-import math
 from collections.abc import Mapping
-from dataclasses import asdict, fields
-from typing import Any, TypeVar
+from dataclasses import asdict
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Transform, Vector3
-from nav_msgs.msg import Odometry, Path
+from nav_msgs.msg import Path
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
-from transforms3d.euler import euler2quat, quat2euler
+from transforms3d.euler import euler2quat
 
 from xfly_core.camera import Camera
-from xfly_core.errors import InputError, require
 from xfly_core.missions import SECOND, Chunk, Progress, Status
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-Report = TypeVar("Report", Status, Progress)
-
-
-def nanoseconds(time: Time | Duration) -> int:
-    return time.sec * SECOND + time.nanosec
-
-
-def stamp_of(message: Any) -> int:
-    return nanoseconds(message.header.stamp)
 
 
 def header(stamp: int, frame: str = "") -> Header:
@@ -41,15 +29,6 @@ def _quaternion(yaw: float, pitch: float = 0.0, roll: float = 0.0) -> Quaternion
     return Quaternion(x=x, y=y, z=z, w=w)
 
 
-def _pose(position: Point | Vector3, rotation: Quaternion) -> np.ndarray:
-    place, turn = (position.x, position.y, position.z), (rotation.w, rotation.x, rotation.y, rotation.z)
-    require(all(map(math.isfinite, place)), "the position is NaN or infinite")
-    require(all(map(math.isfinite, turn)), "the orientation is NaN or infinite")
-    require(any(turn), "the orientation is the unset quaternion (0, 0, 0, 0)")
-    require(0.5 < math.hypot(*turn) < 2, "the orientation is not a unit quaternion")
-    return np.array([*place, quat2euler(turn)[2]])
-
-
 def pose_message(
     pose: np.ndarray, stamp: int, frame: str, pitch: float = 0.0, roll: float = 0.0
 ) -> PoseStamped:
@@ -59,12 +38,6 @@ def pose_message(
         header=header(stamp, frame),
         pose=Pose(position=Point(x=x, y=y, z=z), orientation=_quaternion(yaw, pitch, roll)),
     )
-
-
-def read_pose(message: PoseStamped | Odometry) -> np.ndarray:
-    """(x, y, z, yaw). `InputError` names a NaN or an unset quaternion."""
-    pose = message.pose.pose if isinstance(message, Odometry) else message.pose
-    return _pose(pose.position, pose.orientation)
 
 
 def path_message(poses: np.ndarray, stamp: int, frame: str) -> Path:
@@ -83,17 +56,6 @@ def chunk_message(chunk: Chunk) -> MultiDOFJointTrajectory:
         )
     return MultiDOFJointTrajectory(
         header=header(chunk.stamp, chunk.frame), joint_names=[chunk.mission], points=points
-    )
-
-
-def read_chunk(message: MultiDOFJointTrajectory) -> Chunk:
-    """The chunk as sent, of any length. `InputError` names a point that is missing or not finite."""
-    require(message.joint_names, "no mission is named in joint_names")
-    require(all(point.transforms for point in message.points), "a point has no transform")
-    poses = [_pose(point.transforms[0].translation, point.transforms[0].rotation) for point in message.points]
-    times = np.array([nanoseconds(point.time_from_start) / SECOND for point in message.points])
-    return Chunk(
-        message.joint_names[0], stamp_of(message), message.header.frame_id, np.reshape(poses, (-1, 4)), times
     )
 
 
@@ -120,27 +82,6 @@ def status_message(status: Status, stamp: int) -> DiagnosticArray:
 def progress_message(progress: Progress, stamp: int) -> DiagnosticArray:
     level = ERROR if progress.aborted else WARN if progress.reason else OK
     return diagnostics_message("xfly/progress", level, progress.reason, vars(progress), stamp)
-
-
-def _read_report(kind: type[Report], message: DiagnosticArray) -> Report:
-    require(message.status, "the message holds no status")
-    texts = {pair.key: pair.value for pair in message.status[0].values}
-    values: dict[str, Any] = {}
-    for entry in fields(kind):
-        if (text := texts.get(entry.name)) is not None:
-            try:
-                values[entry.name] = text == "true" if entry.type is bool else type(entry.default)(text)
-            except ValueError:
-                raise InputError(f"{entry.name} must be a whole number, not {text!r}") from None
-    return kind(**values)
-
-
-def read_status(message: DiagnosticArray) -> Status:
-    return _read_report(Status, message)
-
-
-def read_progress(message: DiagnosticArray) -> Progress:
-    return _read_report(Progress, message)
 
 
 def image_message(pixels: np.ndarray, stamp: int, frame: str) -> Image:

@@ -21,7 +21,7 @@ def declare(node: Node, kind: type[Kind]) -> Kind:
     for entry in entries:
         low, high, value = entry.metadata["low"], entry.metadata["high"], getattr(settings, entry.name)
         descriptor = ParameterDescriptor(
-            description=entry.metadata["description"],
+            description=entry.metadata["help"],
             additional_constraints=" | ".join(choices(annotations[entry.name])),
             read_only=True,
         )

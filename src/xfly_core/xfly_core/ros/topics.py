@@ -60,7 +60,7 @@ STOP = Topic("xfly/stop", Bool, latched=True)
 STOP_PROBABILITY = Topic("xfly/stop_probability", Float32)
 HEARTBEAT = Topic("xfly/heartbeat", Header, depth=1)  # 20 Hz while active; none during a decision
 PATH = Topic("xfly/path", Path, latched=True)
-OVERLAY = Topic("xfly/overlay", Image, depth=1)
+OVERLAY = Topic("xfly/overlay", Image)
 
 # From the follower.
 PROGRESS = Topic("xfly/progress", DiagnosticArray, depth=50)

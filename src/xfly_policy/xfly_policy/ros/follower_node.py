@@ -15,6 +15,7 @@ from transforms3d.euler import quat2euler
 
 from xfly_core.errors import InputError
 from xfly_core.images import read_camera, to_depth
+from xfly_core.message_values import read_chunk, read_pose, read_status, stamp_of
 from xfly_core.missions import SECOND, Progress
 from xfly_core.ros import messages, topics
 from xfly_core.ros.inputs import ImageSubscription
@@ -58,30 +59,30 @@ class FollowerNode(Node):
 
     def _on_pose(self, message: PoseStamped | Odometry) -> None:
         try:
-            pose = messages.read_pose(message)
+            pose = read_pose(message)
         except InputError as error:
             self._senses.refuse_pose(str(error))
             return
         turn = (message.pose.pose if isinstance(message, Odometry) else message.pose).orientation
         roll, pitch, _ = quat2euler((turn.w, turn.x, turn.y, turn.z))
         state = np.array([*pose.tolist(), pitch, roll])
-        self._follower.add_pose(messages.stamp_of(message), message.header.frame_id, state, now(self))
+        self._follower.add_pose(stamp_of(message), message.header.frame_id, state, now(self))
 
     def _on_status(self, message: DiagnosticArray) -> None:
         try:
-            self._follower.add_status(messages.read_status(message), messages.stamp_of(message))
+            self._follower.add_status(read_status(message), stamp_of(message))
         except InputError as error:
             self.get_logger().warning(f"a status was ignored: {error}")
 
     def _on_chunk(self, message: MultiDOFJointTrajectory) -> None:
         try:
-            self._follower.add_chunk(messages.read_chunk(message))
+            self._follower.add_chunk(read_chunk(message))
         except InputError as error:
             self._follower.abort(Fault("bad_chunk", str(error)))
 
     def _on_depth(self, message: Image) -> None:
         try:
-            self._senses.add_depth(messages.stamp_of(message), to_depth(message), now(self))
+            self._senses.add_depth(stamp_of(message), to_depth(message), now(self))
         except InputError as error:
             self._senses.refuse_depth(str(error))
 

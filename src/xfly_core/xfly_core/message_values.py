@@ -1,0 +1,68 @@
+"""Plain values from messages, whether live or read from a bag. Stamps are integer nanoseconds."""
+
+import math
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import numpy as np
+from transforms3d.euler import quat2euler
+
+from xfly_core.errors import InputError, require
+from xfly_core.missions import SECOND, Chunk, Progress, Status
+
+Report = TypeVar("Report", Status, Progress)
+
+
+def nanoseconds(time: Any) -> int:
+    return time.sec * SECOND + time.nanosec
+
+
+def stamp_of(message: Any) -> int:
+    return nanoseconds(message.header.stamp)
+
+
+def _pose(position: Any, rotation: Any) -> np.ndarray:
+    place, turn = (position.x, position.y, position.z), (rotation.w, rotation.x, rotation.y, rotation.z)
+    require(all(map(math.isfinite, place)), "the position is NaN or infinite")
+    require(all(map(math.isfinite, turn)), "the orientation is NaN or infinite")
+    require(any(turn), "the orientation is the unset quaternion (0, 0, 0, 0)")
+    require(0.5 < math.hypot(*turn) < 2, "the orientation is not a unit quaternion")
+    return np.array([*place, quat2euler(turn)[2]])
+
+
+def read_pose(message: Any) -> np.ndarray:
+    """(x, y, z, yaw) of a `PoseStamped` or an `Odometry`. `InputError` names a NaN or an unset quaternion."""
+    pose = message.pose.pose if hasattr(message.pose, "pose") else message.pose
+    return _pose(pose.position, pose.orientation)
+
+
+def read_chunk(message: Any) -> Chunk:
+    """The chunk as sent, of any length. `InputError` names a point that is missing or not finite."""
+    require(message.joint_names, "no mission is named in joint_names")
+    require(all(point.transforms for point in message.points), "a point has no transform")
+    poses = [_pose(point.transforms[0].translation, point.transforms[0].rotation) for point in message.points]
+    times = np.array([nanoseconds(point.time_from_start) / SECOND for point in message.points])
+    return Chunk(
+        message.joint_names[0], stamp_of(message), message.header.frame_id, np.reshape(poses, (-1, 4)), times
+    )
+
+
+def _read_report(kind: type[Report], message: Any) -> Report:
+    require(message.status, "the message holds no status")
+    texts = {pair.key: pair.value for pair in message.status[0].values}
+    values: dict[str, Any] = {}
+    for entry in fields(kind):
+        if (text := texts.get(entry.name)) is not None:
+            try:
+                values[entry.name] = text == "true" if entry.type is bool else type(entry.default)(text)
+            except ValueError:
+                raise InputError(f"{entry.name} must be a whole number, not {text!r}") from None
+    return kind(**values)
+
+
+def read_status(message: Any) -> Status:
+    return _read_report(Status, message)
+
+
+def read_progress(message: Any) -> Progress:
+    return _read_report(Progress, message)

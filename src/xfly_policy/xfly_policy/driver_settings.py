@@ -1,0 +1,33 @@
+"""The parameters of the nodes that drive missions."""
+
+from dataclasses import dataclass
+
+from xfly_core.geometry import CHUNK
+from xfly_core.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class DriverSettings(Settings):
+    """Shared by the policy and the expert."""
+
+    instruction: str = setting("", "A first mission, flown as if it had come on xfly/instruction")
+    k: int = setting(CHUNK, "Controls flown between decisions", 1, CHUNK)
+    cruise_speed: float = setting(5.0, "Speed that a chunk's times follow, m/s", 0.1, 20)
+    use_compressed: bool = setting(False, "Read camera/image_raw/compressed in place of camera/image_raw")
+    use_odometry: bool = setting(False, "Read odom (nav_msgs/Odometry) in place of pose")
+    camera_pitch: float = setting(0.0, "Degrees that the camera looks above the horizon", -90, 90)
+    input_timeout: float = setting(
+        1.0, "Age at which an image, a pose or progress holds a mission, s", 0.2, 10
+    )
+    hold_timeout: float = setting(30.0, "Time after which such a hold becomes an abort, s", 1, 3600)
+
+
+@dataclass(frozen=True)
+class PolicySettings(Settings):
+    checkpoint: str = setting(
+        "", "A checkpoint folder; empty for the shipped one, trained on synthetic cities"
+    )
+    device: str = setting("cpu", "The torch device, such as cpu or cuda")
+    threads: int = setting(2, "CPU threads for a decision", 1, 256)
+    seed: int = setting(0, "Seed of the flow's noise in every mission", 0, 2**31 - 1)
+    autostart: bool = setting(True, "Configure and activate without a lifecycle manager")

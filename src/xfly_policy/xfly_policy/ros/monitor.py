@@ -1,0 +1,99 @@
+"""Watches a flight from outside, for `xfly fly` and the benchmarks. It commands nothing."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from xfly_core.errors import InputError
+from xfly_core.geometry import distance
+from xfly_core.message_values import read_chunk, read_pose, read_status, stamp_of
+from xfly_core.missions import SECOND, Chunk, Status
+from xfly_core.processes import NodeProcess
+from xfly_core.ros import topics
+from xfly_policy.graph import Graph
+
+SETTLED = 0.5  # metres from the anchor at which STOP was decided
+SETTLING_TIME = 8 * SECOND  # the longest wait for that
+
+
+class Monitor:
+    def __init__(self, node: Node, executor: SingleThreadedExecutor, use_odometry: bool) -> None:
+        self.node, self._executor = node, executor
+        self.status = Status()
+        self.chunks: list[Chunk] = []  # of the latest mission that has any
+        self.stop_probability = 0.0
+        self.collided = False
+        self.caution = ""  # what the policy says of the camera
+        self.pose: np.ndarray | None = None
+        self.time = 0  # the pose's stamp
+        self.on_status: Callable[[Status], None] = lambda _: None
+        self._ended_at = 0
+
+        topics.STATUS.subscribe(node, self._on_status)
+        topics.STOP_PROBABILITY.subscribe(
+            node, lambda message: setattr(self, "stop_probability", message.data)
+        )
+        topics.CHUNK.subscribe(node, self._on_chunk)
+        topics.COLLISION.subscribe(node, lambda message: setattr(self, "collided", message.data))
+        topics.DIAGNOSTICS.subscribe(node, self._on_diagnostics)
+        (topics.ODOMETRY if use_odometry else topics.POSE).subscribe(node, self._on_pose)
+
+    @property
+    def decisions(self) -> int:
+        return len(self.chunks) if self.chunks and self.chunks[0].mission == self.status.mission else 0
+
+    @property
+    def finished(self) -> bool:
+        """The mission has ended, and after STOP the vehicle has come back to where that was decided."""
+        if self.status.state != "stopped" or self.pose is None or not self.decisions:
+            return self.status.ended
+        waited = self.time - self._ended_at
+        there = distance(self.pose, self.chunks[-1].poses[-1]) < SETTLED
+        return bool(there and waited > 2 * SECOND) or waited > SETTLING_TIME
+
+    def spin(self) -> None:
+        """Take one message, or wait a moment for one."""
+        self._executor.spin_once(timeout_sec=0.05)
+
+    def _on_status(self, message: Any) -> None:
+        self.status, self._ended_at = read_status(message), stamp_of(message)
+        self.on_status(self.status)
+
+    def _on_chunk(self, message: Any) -> None:
+        chunk = read_chunk(message)
+        self.chunks = [*(earlier for earlier in self.chunks if earlier.mission == chunk.mission), chunk]
+
+    def _on_pose(self, message: Any) -> None:
+        with suppress(InputError):  # the nodes report it
+            self.pose, self.time = read_pose(message), stamp_of(message)
+
+    def _on_diagnostics(self, message: Any) -> None:
+        for status in message.status:
+            if status.name == f"{self.node.get_namespace().rstrip('/')}/policy":
+                self.caution = next((pair.value for pair in status.values if pair.key == "camera"), "")
+
+
+@contextmanager
+def watching(graph: Graph) -> Iterator[Monitor]:
+    """A monitor in this process, on a graph's namespace and topics."""
+    if graph.simulated:  # a simulated flight's instructions and setpoints must not reach a drone nearby
+        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    context = rclpy.Context()
+    arguments = NodeProcess("", remappings=graph.remappings(), namespace=graph.namespace).arguments()
+    rclpy.init(args=arguments, context=context, signal_handler_options=SignalHandlerOptions.NO)
+    node = Node("monitor", context=context, start_parameter_services=False, enable_rosout=False)
+    executor = SingleThreadedExecutor(context=context)
+    executor.add_node(node)
+    try:
+        yield Monitor(node, executor, graph.use_odometry)
+    finally:
+        executor.shutdown()
+        node.destroy_node()
+        context.shutdown()
