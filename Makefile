@@ -3,7 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt --compile-bytecode
 
-ifdef ROS_DISTRO  # a sourced ROS 2 brings rclpy, and needs the system's Python packages
+# A sourced ROS 2 brings rclpy, and needs the system's Python packages.
+ifeq ($(ROS_VERSION),2)
 ROS := $(ROS_DISTRO)
 VENV_OPTIONS := --system-site-packages
 PROJECT := .
@@ -41,6 +42,10 @@ constraints: $(CREATED)
 $(CREATED):
 	@if ls .venv/ros-* >/dev/null 2>&1; then \
 		echo "make: .venv was not set up for this shell's ROS 2 ($(ROS)); remove .venv and try again" >&2; exit 2; fi
+ifneq ($(ROS),wheels)
+	@$(PYTHON) -c "import rclpy.node" 2>/dev/null || { \
+		echo "make: $(PYTHON) cannot import rclpy; name the Python of ROS 2 $(ROS), as in PYTHON=/usr/bin/python3" >&2; exit 2; }
+endif
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
 	$(BIN)/pip install --constraint constraints.txt torch uv
 	touch $@
