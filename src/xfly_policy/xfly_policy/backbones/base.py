@@ -1,0 +1,72 @@
+"""What every backbone offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers.utils import logging
+
+from xfly_core.errors import InputError, require
+from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
+
+MAX_INSTRUCTION_CHARACTERS = 20 * MAX_INSTRUCTION_TOKENS  # refused without tokenising
+
+
+class SlowTokens(NamedTuple):
+    text: Tensor  # (G, L, slow_width)
+    text_mask: Tensor  # (G, L) bool; false for padding
+    images: Tensor | None = None  # (G, I, slow_width): the keyframes' positions
+    image_mask: Tensor | None = None
+
+
+class Backbone(ABC):
+    fast_tokens: int  # patches in a frame; they form a square
+    fast_width: int
+    slow_width: int
+    tokenizer: Any
+
+    def __init__(self, config: BackboneConfig, device: torch.device) -> None:
+        self.config = config
+        self.device = device
+        self.dtype = torch.bfloat16 if device.type == "cuda" else torch.float32
+
+    @abstractmethod
+    def fast(self, images: Tensor) -> Tensor:
+        """(B, S, S, 3) uint8 RGB to (B, fast_tokens, fast_width)."""
+
+    @abstractmethod
+    def slow(self, tokens: Sequence[list[int]], keyframes: Tensor | None, counts: np.ndarray) -> SlowTokens:
+        """Read G instructions, each with (K, fast_tokens, fast_width) keyframes: the first `count` are real."""
+
+    def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
+        limit = f"the limit is {MAX_INSTRUCTION_TOKENS} tokens"
+        for text in instructions:
+            require(text.strip(), "the instruction is empty")
+            require(
+                len(text) <= MAX_INSTRUCTION_CHARACTERS,
+                f"the instruction has {len(text)} characters; {limit}",
+            )
+        tokens = self.tokenizer(
+            list(instructions), add_special_tokens=False, split_special_tokens=True
+        ).input_ids
+        longest = max(map(len, tokens))
+        require(longest <= MAX_INSTRUCTION_TOKENS, f"the instruction has {longest} tokens; {limit}")
+        return tokens
+
+
+def pretrained(kind: Any, name: str, **options: Any) -> Any:
+    """`kind.from_pretrained`, from the disk when it can: a drone in the field has no network to wait for."""
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    try:
+        return kind.from_pretrained(name, local_files_only=True, **options)
+    except OSError:
+        try:
+            return kind.from_pretrained(name, **options)
+        except OSError as error:
+            raise InputError(
+                f"the model {name} is not on this machine and could not be fetched: {error}"
+            ) from None

@@ -1,0 +1,66 @@
+"""The `lite` backbone: the first stages of a ResNet, and the first layers of a sentence encoder."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers import BertModel, BertTokenizer, ResNetModel
+
+from xfly_policy.backbones.base import Backbone, SlowTokens, pretrained
+from xfly_policy.config import BackboneConfig
+from xfly_policy.devices import to_device
+
+PATCH = 16  # pixels: the stride of the ResNet's third stage
+SWATCH = 4  # pixels averaged into one raw colour; ImageNet features alone blur beige into grey
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+LENGTH_STEP = 8  # instructions are padded to a multiple of this, which GPU attention needs
+
+
+class Encoders(Backbone):
+    def __init__(self, config: BackboneConfig, device: torch.device) -> None:
+        super().__init__(config, device)
+        resnet = pretrained(ResNetModel, config.model, dtype=torch.float32)
+        self.early = nn.Sequential(resnet.embedder, *resnet.encoder.stages[:2])
+        self.late = resnet.encoder.stages[2]
+        _fold_batch_norms(resnet)
+        resnet.requires_grad_(False).to(device, self.dtype, memory_format=torch.channels_last)
+        self.mean, self.std = 255 * torch.tensor([IMAGENET_MEAN, IMAGENET_STD], device=device)
+
+        assert config.text_model is not None
+        self.text = pretrained(BertModel, config.text_model, add_pooling_layer=False, dtype=self.dtype)
+        self.text.encoder.layer = self.text.encoder.layer[: config.layer + 1 or None]
+        self.text.requires_grad_(False).to(device)
+        self.tokenizer = pretrained(BertTokenizer, config.text_model)
+
+        self.fast_tokens = (config.image_size // PATCH) ** 2
+        self.fast_width = sum(resnet.config.hidden_sizes[1:3]) + 3 * (PATCH // SWATCH) ** 2
+        self.slow_width = self.text.config.hidden_size
+
+    def fast(self, images: Tensor) -> Tensor:
+        pixels = ((images - self.mean) / self.std).to(self.dtype).permute(0, 3, 1, 2)
+        texture = self.early(pixels)  # stride 8
+        colour = F.pixel_unshuffle(F.avg_pool2d(pixels, SWATCH), PATCH // SWATCH)
+        maps = 4 * self.late(texture), 4 * F.avg_pool2d(texture, 2), colour  # to about unit size
+        return torch.cat([part.flatten(2).transpose(1, 2) for part in maps], dim=-1)
+
+    def slow(self, tokens: Sequence[list[int]], keyframes: Tensor | None, counts: np.ndarray) -> SlowTokens:
+        lengths = np.array([len(row) + 2 for row in tokens])
+        mask = np.arange(-(-lengths.max() // LENGTH_STEP) * LENGTH_STEP) < lengths[:, None]
+        first, last = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
+        ids = np.zeros(mask.shape, np.int64)
+        ids[mask] = [token for row in tokens for token in (first, *row, last)]
+        text_mask = to_device(mask, self.device)
+        # The layers are called directly because the model's own mask check would wait for the GPU.
+        states = self.text.embeddings(to_device(ids, self.device))
+        states = self.text.encoder(states, attention_mask=text_mask[:, None, None]).last_hidden_state
+        return SlowTokens(states, text_mask)
+
+
+def _fold_batch_norms(resnet: nn.Module) -> None:
+    for layer in list(resnet.modules()):
+        convolution, norm = getattr(layer, "convolution", None), getattr(layer, "normalization", None)
+        if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            layer.convolution = nn.utils.fuse_conv_bn_eval(convolution, norm)
+            layer.normalization = nn.Identity()

@@ -1,0 +1,101 @@
+"""What a policy is made of. A checkpoint stores this beside its weights."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from xfly_core.camera import Camera
+from xfly_core.errors import require
+
+MAX_INSTRUCTION_TOKENS = 400  # OpenFly's longest instruction has 213 words
+
+
+@dataclass(frozen=True)
+class BackboneConfig:
+    """The frozen models, each a hub name or a local folder. The defaults are the paper's."""
+
+    kind: Literal["vlm", "encoders"] = "vlm"
+    model: str = "Qwen/Qwen3.5-4B"  # the VLM, or the image encoder of a pair
+    text_model: str | None = None  # the text encoder of a pair
+    layer: int = -4  # whose states are the slow tokens; -1 is the last
+    image_size: int = 448
+    keyframes: int = 4
+    keyframe_period: int = 16  # executed controls
+
+    def __post_init__(self) -> None:
+        require(self.kind in ("vlm", "encoders"), f"backbone kind must be vlm or encoders, not {self.kind!r}")
+        require(
+            (self.keyframes > 0) == (self.kind == "vlm"),
+            f"a vlm reads keyframes and encoders read none, but {self.kind} was given {self.keyframes}",
+        )
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    """The trainable parts. The defaults are the paper's."""
+
+    width: int = 768
+    heads: int = 12
+    blocks: int = 3
+    mlp_ratio: int = 4
+    dropout: float = 0.1
+    queries: int = 48  # per bank; 0 passes every token on instead
+    text_blocks: int = 0  # self-attention over the instruction, for a text encoder too small to parse it
+    trail: bool = False  # remember the whole flight's motion, in place of keyframes
+    controller_width: int = 256
+    controller_heads: int = 8
+    controller_blocks: int = 2
+    flow_steps: int = 6
+
+    def __post_init__(self) -> None:
+        for width, heads in (self.width, self.heads), (self.controller_width, self.controller_heads):
+            require(heads > 0 and width % heads == 0, f"width {width} is no multiple of {heads} heads")
+
+
+@dataclass(frozen=True)
+class PolicyConfig:
+    backbone: BackboneConfig = BackboneConfig()
+    network: NetworkConfig = NetworkConfig()
+    control_scale: tuple[float, ...] = (3.0, 1.0, 1.0, 0.2)  # metres and radians in one network unit
+    noise_scale: float = 1.0  # of the noise that the flow starts from in flight
+    camera: Camera = Camera()  # noqa: RUF009 (frozen)
+    fov_range: tuple[float, ...] = (90.0, 90.0)  # degrees seen in training
+    pitch_range: tuple[float, ...] = (0.0, 0.0)
+    training: list[dict[str, Any]] = field(default_factory=list)  # one record per stage
+
+    def __post_init__(self) -> None:
+        scale = self.control_scale
+        require(
+            len(scale) == 4 and all(s > 0 for s in scale), f"control scale {scale} is not 4 sizes above 0"
+        )
+
+
+ENCODERS = BackboneConfig(
+    kind="encoders",
+    model="microsoft/resnet-18",
+    text_model="sentence-transformers/all-MiniLM-L6-v2",
+    layer=2,
+    image_size=224,
+    keyframes=0,
+)
+POLICIES = {
+    "paper": PolicyConfig(),
+    "small": PolicyConfig(
+        BackboneConfig(model="HuggingFaceTB/SmolVLM-256M-Instruct", image_size=512),
+        NetworkConfig(width=384, heads=6),
+    ),
+    "lite": PolicyConfig(
+        ENCODERS,
+        NetworkConfig(
+            width=256,
+            heads=4,
+            blocks=4,
+            mlp_ratio=3,
+            dropout=0.0,
+            queries=0,
+            text_blocks=2,
+            trail=True,
+            controller_width=128,
+            controller_heads=4,
+        ),
+    ),
+}

@@ -1,0 +1,32 @@
+"""From a camera's frame to the square that a backbone reads."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from xfly_core.camera import Camera
+
+
+def crop_fractions(source: Camera, trained: Camera) -> tuple[float, float]:
+    """The shares of a frame's width and height that show as much of the trained view as the lens has."""
+    (source_x, source_y), (trained_x, trained_y) = source.half_extent, trained.half_extent
+    shrink = min(1.0, source_x / trained_x, source_y / trained_y)
+    return shrink * trained_x / source_x, shrink * trained_y / source_y
+
+
+def prepare(images: Tensor, source: Camera | None, trained: Camera, size: int) -> Tensor:
+    """Centre-crop (B, H, W, 3) uint8 frames and resize them. With no known lens, crop to the aspect alone."""
+    height, width = images.shape[1:3]
+    source = source or Camera(width / height, fov=1.0)
+    keep_x, keep_y = crop_fractions(source, trained)
+    columns, rows = max(round(width * keep_x), 1), max(round(height * keep_y), 1)
+    images = images.narrow(1, (height - rows) // 2, rows).narrow(2, (width - columns) // 2, columns)
+    if (rows, columns) == (size, size):
+        return images
+    planes = images.permute(0, 3, 1, 2)
+    if planes.is_cpu:  # only the CPU resizes bytes
+        planes = F.interpolate(planes, (size, size), mode="bicubic", antialias=True)
+    else:
+        planes = F.interpolate(planes.float(), (size, size), mode="bicubic", antialias=True)
+        planes = planes.round().clamp(0, 255).to(torch.uint8)
+    return planes.permute(0, 2, 3, 1)
