@@ -78,6 +78,12 @@ class PartWriter:
         self._rows: list[dict[str, object]] = []
         self._frames = 0
 
+    def __enter__(self) -> "PartWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._tar.close()
+
     def add_frame(self, jpeg: bytes) -> tuple[int, int]:
         """Store a frame, and return its offset and size for `add_episode`."""
         member = tarfile.TarInfo(f"{self._frames:08d}.jpg")
