@@ -18,13 +18,15 @@ FORWARD, HOVER = (3.0, 0, 0, 0), (0.0, 0, 0, 0)
 UP, DOWN = (0.0, 0, 3, 0), (0.0, 0, -3, 0)
 LEFT, RIGHT = (0.0, 0, 0, math.radians(30)), (0.0, 0, 0, math.radians(-30))
 STRAIGHT = [FORWARD] * CHUNK
+PX4 = {"lag": 1 / 0.95, "response": 1 / 1.8}  # its default MPC_XY_P and MPC_XY_VEL_P_ACC
 
 
 @dataclass
 class Vehicle:
-    """A proportional position loop over a velocity loop, as in PX4, whose default gain is a lag of 1.05 s."""
+    """A proportional position loop over a proportional velocity loop, as in PX4."""
 
-    lag: float = 0.4
+    lag: float = 0.4  # seconds: one over the position gain
+    response: float = 0.1  # and over the velocity gain
     wind: tuple = (0.0, 0.0, 0.0)  # m/s that the controller does not know of
     pose: np.ndarray = field(default_factory=lambda: np.array(START))
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(3))
@@ -37,7 +39,7 @@ class Vehicle:
         elif setpoint is not None:
             wanted = (setpoint[:3] - self.pose[:3]) / self.lag + self.wind
             turn = math.remainder(setpoint[3] - self.pose[3], math.tau) / 0.35
-        push = (wanted - self.velocity) / (self.lag / 4)
+        push = (wanted - self.velocity) / self.response
         self.velocity = self.velocity + push * (dt * min(1, 6 / max(math.hypot(*push), 1e-9)))
         self.pose = self.pose + np.array([*self.velocity, turn]) * dt
 

@@ -80,7 +80,7 @@ class Flight:
         reach = 0.25 * tolerance(self._rested)
         if plan.passing[j]:
             return self._target > j and plan.beyond(j, vehicle[:3]) >= (-reach if self._rested else 0)
-        if self._target < j or math.dist(self._setpoint.position, plan.points[j]) > self._settings.min_step:
+        if math.dist(self._setpoint.position, plan.points[j]) > self._settings.min_step:
             return False
         if plan.turns_on(j):
             return turn_between(plan.poses[j, 3], vehicle[3]) * plan.turns[j] >= 0

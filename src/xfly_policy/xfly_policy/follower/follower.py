@@ -102,7 +102,7 @@ class Follower:
         mission, own = self._mission, chunk.mission == self.progress.mission
         if mission.open and not own:
             self._refuse_foreign()
-        elif not own or (mission.open and chunk.stamp != self.progress.chunk):
+        elif not own or (mission.open and not 0 < chunk.stamp <= self.progress.chunk):  # not a repeat
             self._pending, self._pending_since, mission.silence = chunk, self._time, 0.0
 
     def tick(self, now: int) -> np.ndarray | None:

@@ -38,7 +38,7 @@ class FollowerNode(Node):
         self._senses = Senses(settings, *map(self.resolve_topic_name, (pose.name, topics.DEPTH.name)))
         self._follower = Follower(settings, self._senses)
         self._progress, self._progress_stamp = Progress(), 0
-        self._summary, self._summary_stamp = ("", ""), 0
+        self._summary, self._summary_stamp = ("", "", False), 0
 
         self._setpoints = topics.SETPOINT.publisher(self)
         self._reports = topics.PROGRESS.publisher(self)
@@ -113,7 +113,8 @@ class FollowerNode(Node):
         self._diagnose(stamp, streaming=setpoint is not None)
 
     def _diagnose(self, stamp: int, streaming: bool) -> None:
-        summary = state, reason = self._follower.state, self._follower.reason
+        state, reason = self._follower.state, self._follower.reason
+        summary = (state, reason, streaming)
         if summary == self._summary and abs(stamp - self._summary_stamp) < DIAGNOSTICS_PERIOD:
             return
         if reason and reason != self._summary[1]:
