@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def seconds(work: Callable[[], object], wait: Callable[[], object] = lambda: Non
 def time_frames(simulator: EmbeddedSimulator, batches: list[int], wait: Callable[[], object]) -> None:
     for count, width, height in [*((batch, 224, 224) for batch in batches), (1, 640, 480), (1, 1920, 1080)]:
         views = views_in_flight(count, width, height)
-        took = seconds(lambda views=views: simulator.render(views), wait)
+        took = seconds(partial(simulator.render, views), wait)
         print(f"{count} x {width}x{height}: {took * 1e3:.2f} ms a call, {count / took:,.0f} frames/s")
 
 
@@ -68,6 +69,7 @@ def on_cuda() -> None:
     print(torch.cuda.get_device_name())
     simulator, views = EmbeddedSimulator(device="cuda"), views_in_flight(64, 224, 224)
     ours, reference = simulator.render(views), EmbeddedSimulator().render(views)
+    assert ours.depth is not None and ours.building is not None and reference.depth is not None
     same = {
         "colour within 2 levels": np.abs(ours.rgb.cpu().numpy().astype(int) - reference.rgb).max(axis=3) <= 2,
         "depth within 0.1%": np.isclose(ours.depth.cpu().numpy(), reference.depth, rtol=1e-3),

@@ -7,12 +7,13 @@ import numpy as np
 from numba import njit
 
 from xfly_sim_bridge.embedded.outlines import squared_gap
+from xfly_sim_bridge.embedded.raycast import UNCOUNTED
 from xfly_sim_bridge.embedded.solids import Geometry, cell_span
 
 VEHICLE_RADIUS = 1.0  # metres, sideways and up and down
 
 
-@njit(cache=True, _nrt=False)
+@njit(cache=True, **UNCOUNTED)
 def blocked(
     geometry: Geometry, x0: float, y0: float, z0: float, x1: float, y1: float, z1: float, radius: float
 ) -> bool:
@@ -39,7 +40,7 @@ def blocked(
     return False
 
 
-@njit(cache=True, _nrt=False)
+@njit(cache=True, **UNCOUNTED)
 def mark_blocked(geometry: Geometry, paths: np.ndarray, rows: np.ndarray, hits: np.ndarray) -> None:
     """For some rows of (B, N + 1, 3) paths, set in (B, N) `hits` the segments that the vehicle cannot fly."""
     for row in rows:
@@ -48,7 +49,7 @@ def mark_blocked(geometry: Geometry, paths: np.ndarray, rows: np.ndarray, hits: 
             hits[row, step] = blocked(geometry, a[0], a[1], a[2], b[0], b[1], b[2], VEHICLE_RADIUS)
 
 
-@njit(_nrt=False)
+@njit(**UNCOUNTED)
 def _near_sphere(
     solid: Any, x: float, y: float, z: float, dx: float, dy: float, dz: float, radius: float
 ) -> bool:
@@ -57,7 +58,7 @@ def _near_sphere(
     return (x - t * dx) ** 2 + (y - t * dy) ** 2 + (z - t * dz) ** 2 < (solid.radius + radius) ** 2
 
 
-@njit(_nrt=False)
+@njit(**UNCOUNTED)
 def _near_prism(
     solid: Any, walls: Any, x: float, y: float, z: float, dx: float, dy: float, dz: float, radius: float
 ) -> bool:

@@ -9,7 +9,7 @@ from numba import cuda
 from numpy import float32 as f32
 from numpy import uint32
 
-from xfly_sim_bridge.embedded.renderer import Arrays, pixel
+from xfly_sim_bridge.embedded.renderer import Arrays, look, paint
 
 TILE = (8, 16)  # columns and rows of a block; a warp's 8 x 4 rays mostly meet the same things
 MOST_VIEWS = 65535  # in one launch
@@ -21,12 +21,12 @@ warnings.filterwarnings("ignore", ".*Grid size .* under-utilization")  # a small
 def kernel(
     cells: Any, solids: Any, walls: Any, texels: Any, views: Any, rgb: Any, depth: Any, building: Any
 ) -> None:
-    column, row = cuda.grid(2)
+    column, row = cuda.grid(2)  # type: ignore[call-arg, var-annotated]
     index, y, x = uint32(cuda.blockIdx.z), uint32(row), uint32(column)
     if row < depth.shape[1] and column < depth.shape[2]:
-        red, green, blue, depth[index, y, x], building[index, y, x] = pixel(
-            Arrays(cells, solids, walls, texels), views[index], f32(y), f32(x)
-        )
+        arrays, view = Arrays(cells, solids, walls, texels), views[index]
+        hit = look(arrays, view, f32(y), f32(x))
+        red, green, blue, depth[index, y, x], building[index, y, x] = paint(arrays, view, f32(y), f32(x), hit)
         rgb[index, y, x, 0], rgb[index, y, x, 1], rgb[index, y, x, 2] = red, green, blue
 
 

@@ -6,6 +6,7 @@ writes ways before their nodes, and JOSM numbers new objects downward.
 
 import math
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,10 +70,14 @@ def read_features(path: Path, wanted: Callable[[Tags], bool]) -> tuple[list[Feat
 
 
 def _read(path: Path, wanted: Callable[[Tags], bool]) -> tuple[list[Feature], np.ndarray]:
+    suffix = path.suffix.lower()
+
     def objects(kind: Any) -> Any:
         # Absolute, since libosmium would fetch a path that begins like a URL.
-        source = osmium.io.File(str(path.absolute()), path.name.lower())
-        return (each for each in osmium.FileProcessor(source, kind) if each.visible)
+        source = osmium.io.File(
+            str(path.absolute()), "pbf" if suffix == ".pbf" else "xml" + suffix.removeprefix(".osm")
+        )
+        return filter(attrgetter("visible"), osmium.FileProcessor(source, kind))
 
     members: dict[tuple[str, int], tuple[Tags, list[int]]] = {}
     for relation in objects(osmium.osm.RELATION):

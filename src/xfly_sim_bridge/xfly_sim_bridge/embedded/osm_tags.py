@@ -1,10 +1,9 @@
 """What OpenStreetMap's tags mean for a scene."""
 
+import colorsys
 import math
 import re
 
-import cv2
-import numpy as np
 from PIL import ImageColor
 
 from xfly_sim_bridge.embedded.appearance import COLOURS, PAINTS
@@ -62,8 +61,12 @@ def colour_of(tags: Tags) -> str | None:
         rgb = ImageColor.getrgb(name)[:3]
     except ValueError:
         return None
-    lab = cv2.cvtColor(np.array([[rgb, *PAINTS.values()]], np.float32) / 255, cv2.COLOR_RGB2Lab)[0]
-    return COLOURS[np.linalg.norm(lab[1:] - lab[0], axis=1).argmin()]
+    return min(COLOURS, key=lambda colour: math.dist(_in_hsv_cylinder(PAINTS[colour]), _in_hsv_cylinder(rgb)))
+
+
+def _in_hsv_cylinder(rgb: tuple[int, ...]) -> tuple[float, float, float]:
+    hue, saturation, value = colorsys.rgb_to_hsv(*(part / 255 for part in rgb))
+    return saturation * math.cos(math.tau * hue), saturation * math.sin(math.tau * hue), 1.5 * value
 
 
 def _length(text: str) -> float:

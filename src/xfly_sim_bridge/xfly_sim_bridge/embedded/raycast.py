@@ -5,6 +5,7 @@ Indices are unsigned, which spares each array access its test for a negative ind
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from numba import njit
@@ -14,11 +15,12 @@ from numpy import int32, uint32
 from xfly_sim_bridge.embedded.solids import CELL_SIZE, Geometry
 
 Vector = tuple[Any, Any, Any]  # of float32
+Hit = tuple[f32, int32, int32]  # how far along the ray; the solid, or GROUND or SKY; the wall
 
 # No reference counts: they would cost more than the work.
-portable = njit(
-    fastmath={"contract", "arcp", "nsz", "afn"}, error_model="numpy", _nrt=False, forceinline=True
-)
+UNCOUNTED: dict[str, Any] = {"_nrt": False}
+FAST: dict[str, Any] = {"fastmath": {"contract", "arcp", "nsz", "afn"}, "error_model": "numpy"}
+portable: Callable[[Any], Any] = njit(forceinline=True, **FAST, **UNCOUNTED)
 
 SKY, GROUND = -2, -1  # in place of a solid
 ROOF, UNDERSIDE, SPHERE = -1, -2, -3  # in place of a wall
@@ -70,8 +72,8 @@ def _meet_prism(solid: Any, walls: Any, origin: Vector, ray: Vector) -> tuple[f3
 
 
 @portable
-def trace(geometry: Geometry, origin: Vector, ray: Vector, reach: f32) -> tuple[f32, int32, int32]:
-    """Follow origin + t * ray up to t = reach. Returns t, the solid (or GROUND or SKY) and its wall."""
+def trace(geometry: Geometry, origin: Vector, ray: Vector, reach: f32) -> Hit:
+    """Follow origin + t * ray up to t = reach."""
     x, y, z = origin
     dx, dy, dz = ray = nonzero(ray[0]), nonzero(ray[1]), nonzero(ray[2])
     per_x, per_y, per_z = ONE / dx, ONE / dy, ONE / dz
@@ -125,7 +127,7 @@ def trace(geometry: Geometry, origin: Vector, ray: Vector, reach: f32) -> tuple[
     return nearest, found, face
 
 
-@njit(cache=True, _nrt=False)
+@njit(cache=True, **UNCOUNTED)
 def first_hit(
     geometry: Geometry, x: float, y: float, z: float, dx: float, dy: float, dz: float, reach: float
 ) -> tuple[int, float]:

@@ -1,14 +1,12 @@
-"""One pixel of one view, and the loop that draws them all on the CPU. `gpu` runs the same pixel on CUDA."""
+"""One pixel of one view: what it shows, and in what colour. `cpu` and `gpu` run this over whole frames."""
 
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-from numba import njit, prange
 from numpy import float32 as f32
 from numpy import int32, uint8, uint32
 
-from xfly_sim_bridge.embedded.raycast import HALF, ONE, SKY, portable, trace
+from xfly_sim_bridge.embedded.raycast import HALF, ONE, SKY, Hit, Vector, portable, trace
 from xfly_sim_bridge.embedded.shading import clamp, ground_colour, mix, sky_colour, solid_colour
 from xfly_sim_bridge.embedded.solids import Geometry
 
@@ -31,26 +29,36 @@ def _byte(value: f32) -> uint8:
 
 
 @portable
-def pixel(arrays: Arrays, view: Any, row: f32, column: f32) -> tuple[uint8, uint8, uint8, f32, int32]:
-    """Red, green, blue, depth and building."""
-    eye = view.eye_x, view.eye_y, view.eye_z
-    ray = (
-        view.corner_x + column * view.right_x + row * view.down_x,
-        view.corner_y + column * view.right_y + row * view.down_y,
-        view.corner_z + column * view.right_z + row * view.down_z,
-    )
-    flat_length = f32(math.sqrt(ray[0] * ray[0] + ray[1] * ray[1] + f32(1e-12)))
+def _ray(view: Any, row: f32, column: f32) -> tuple[Vector, f32]:
+    """The pixel's ray, and its length along the ground."""
+    x = view.corner_x + column * view.right_x + row * view.down_x
+    y = view.corner_y + column * view.right_y + row * view.down_y
+    z = view.corner_z + column * view.right_z + row * view.down_z
+    return (x, y, z), f32(math.sqrt(x * x + y * y + f32(1e-12)))
+
+
+@portable
+def look(arrays: Arrays, view: Any, row: f32, column: f32) -> Hit:
+    ray, flat_length = _ray(view, row, column)
     cells = arrays.cells[view.first_cell :]
     geometry = Geometry(
         cells, arrays.solids, arrays.walls, int32(view.columns), int32(view.rows), f32(view.ceiling)
     )
-    depth, found, face = trace(geometry, eye, ray, VISIBILITY / flat_length)
+    return trace(geometry, (view.eye_x, view.eye_y, view.eye_z), ray, VISIBILITY / flat_length)
 
+
+@portable
+def paint(
+    arrays: Arrays, view: Any, row: f32, column: f32, hit: Hit
+) -> tuple[uint8, uint8, uint8, f32, int32]:
+    """Red, green, blue, depth and building."""
+    ray, flat_length = _ray(view, row, column)
+    depth, found, face = hit
     building = int32(-1)
     if found == SKY:
         colour, depth = sky_colour(view, ray), f32(math.inf)
     else:
-        point = eye[0] + depth * ray[0], eye[1] + depth * ray[1], eye[2] + depth * ray[2]
+        point = view.eye_x + depth * ray[0], view.eye_y + depth * ray[1], view.eye_z + depth * ray[2]
         blur = max(depth * view.pixel, f32(1e-3))
         if found >= 0:
             solid = arrays.solids[uint32(found)]
@@ -64,28 +72,3 @@ def pixel(arrays: Arrays, view: Any, row: f32, column: f32) -> tuple[uint8, uint
         colour = mix((view.haze_red, view.haze_green, view.haze_blue), colour, clear)
     red, green, blue = colour[0] * view.tint_red, colour[1] * view.tint_green, colour[2] * view.tint_blue
     return _byte(red), _byte(green), _byte(blue), depth, building
-
-
-@njit(cache=True, parallel=True, nogil=True, fastmath={"contract", "arcp", "nsz", "afn"}, error_model="numpy")
-def draw(
-    cells: np.ndarray,
-    solids: np.ndarray,
-    walls: np.ndarray,
-    texels: np.ndarray,
-    views: np.ndarray,
-    rgb: np.ndarray,
-    depth: np.ndarray,
-    building: np.ndarray,
-) -> None:
-    count, height, width = depth.shape
-    stripes = min(height, 32)  # rows are dealt out in turn, because the sky is quicker than the streets
-    for job in prange(count * stripes):
-        index, first = divmod(np.int64(job), stripes)
-        arrays, view = Arrays(cells, solids, walls, texels), views[index]
-        for row in range(first, height, stripes):
-            colours, depths, buildings = rgb[index, row], depth[index, row], building[index, row]
-            for column in range(width):
-                red, green, blue, depths[column], buildings[column] = pixel(
-                    arrays, view, f32(row), f32(column)
-                )
-                colours[column, 0], colours[column, 1], colours[column, 2] = red, green, blue

@@ -81,9 +81,9 @@ def _facade(solid: Any, u: f32, z: f32, length: f32, blur_u: f32, blur_z: f32) -
     if kind == appearance.GLASS:
         sheen = _bars((u + f32(0.7) * z) * f32(1 / 34), f32(0.4), f32(0.22) + blur_u * f32(1 / 34))
         panes = _bars(column, f32(0.9), blur_u * per_u) * _bars(storey, f32(0.9), blur_z * per_z)
-        glass = mix(scaled(paint, f32(0.94)), REFLECTION, f32(0.03) + f32(0.3) * sheen)
+        glass = mix(scaled(paint, f32(0.94)), REFLECTION, f32(0.2) * sheen)
         mullion = PALE_PANE if paint[0] + paint[1] + paint[2] > f32(530) else TRIM
-        return mix(mix(paint, mullion, f32(0.6)), glass, panes)
+        return mix(mix(paint, mullion, f32(0.5)), glass, panes)
     if arched:
         across = (column - _floor(column) - HALF) / per_u
         up = (storey - _floor(storey) - f32(0.56)) / per_z

@@ -8,21 +8,10 @@ import numpy as np
 from xfly_sim_bridge.embedded.atlas import atlas_of
 from xfly_sim_bridge.embedded.cities import load_scene
 from xfly_sim_bridge.embedded.clearance import mark_blocked
-from xfly_sim_bridge.embedded.renderer import Arrays, draw
+from xfly_sim_bridge.embedded.cpu import Cpu
 from xfly_sim_bridge.embedded.scene import Scene
 from xfly_sim_bridge.embedded.views import PLACE, pack
 from xfly_sim_bridge.simulator import Frames, Views
-
-
-class Cpu:
-    def hold(self, arrays: Arrays) -> None:
-        self.arrays = arrays
-
-    def draw(self, views: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        shape = (len(views), height, width)
-        images = np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32), np.empty(shape, np.int32)
-        draw(*self.arrays, views, *images)
-        return images
 
 
 class EmbeddedSimulator:

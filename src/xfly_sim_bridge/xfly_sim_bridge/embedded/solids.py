@@ -123,7 +123,7 @@ def _spheres(centre: np.ndarray, z: np.ndarray, radius: np.ndarray, rgb: ArrayLi
 
 
 @njit(cache=True)
-def cell_span(low: float, high: float, cells: int) -> range:
+def cell_span(low: float, high: float, cells: int | np.int32) -> range:
     """The columns or rows, of so many, that an interval touches."""
     return range(int(min(max(low / CELL_SIZE, 0), cells)), int(min(max(high / CELL_SIZE + 1, 0), cells)))
 

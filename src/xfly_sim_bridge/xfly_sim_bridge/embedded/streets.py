@@ -45,7 +45,8 @@ def radial(random: RandomState) -> Blocks:
     radii = 110 + np.cumsum(np.r_[0, random.uniform(80, 125, 15)])
     ring_widths = _street_widths(len(radii), random)
     spoke_widths = _street_widths(128, random)
-    corners, street = [], []
+    corners: list[np.ndarray] = []
+    street = []
     for ring in range(len(radii) - 1):
         spokes = int(min(128, 2 ** np.ceil(np.log2(2 * np.pi * radii[ring] / 130))))
         ends = _directions(spokes)
