@@ -12,6 +12,8 @@ from typing import IO
 
 import yaml
 
+from xfly_core.errors import InputError
+
 PARENT_VARIABLE = "XFLY_PARENT"  # the process id of the launcher; a node ends when that process does
 SHUTDOWN_TIMEOUT = 5.0  # seconds between SIGINT and SIGKILL
 
@@ -22,7 +24,7 @@ class NodeProcess:
     parameters: Mapping[str, bool | int | float | str] = field(default_factory=dict)
     remappings: Mapping[str, str] = field(default_factory=dict)
     namespace: str = ""
-    params_file: Path | None = None  # `parameters` take precedence over it
+    params_file: Path | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -52,6 +54,24 @@ def _as_yaml(value: bool | int | float | str) -> str:
     if isinstance(value, str):
         return yaml.safe_dump(value, default_style='"', width=sys.maxsize).rstrip("\n")
     return str(value).lower()
+
+
+def read_parameter_file(path: Path) -> dict[str, dict]:
+    """Each node pattern's parameters. `InputError` says why ROS would not take the file."""
+
+    def sections(tree: object, pattern: str) -> Iterator[tuple[str, dict]]:
+        if not isinstance(tree, dict):
+            raise InputError(f"{path} must hold `NODE: {{ros__parameters: {{NAME: VALUE}}}}`")
+        for key, branch in tree.items():
+            if key == "ros__parameters" and pattern and isinstance(branch, dict):
+                yield pattern, branch
+            else:
+                yield from sections(branch, f"{pattern}/{str(key).strip('/')}")
+
+    try:
+        return dict(sections(yaml.safe_load(path.read_bytes()), ""))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
 
 
 @contextmanager

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from xfly_core.geometry import CHUNK
 from xfly_core.settings import Settings, setting
 
+SHIPPED = "shipped"
+NAME_A_CHECKPOINT = (
+    f"name a checkpoint: the one called `{SHIPPED}` has seen only the embedded simulator's synthetic cities"
+)
+
 
 @dataclass(frozen=True)
 class DriverSettings(Settings):
@@ -24,9 +29,7 @@ class DriverSettings(Settings):
 
 @dataclass(frozen=True)
 class PolicySettings(Settings):
-    checkpoint: str = setting(
-        "", "A checkpoint folder; empty for the shipped one, trained on synthetic cities"
-    )
+    checkpoint: str = setting("", "A checkpoint folder, or `shipped` for the one trained on synthetic cities")
     device: str = setting("cpu", "The torch device, such as cpu or cuda")
     threads: int = setting(2, "CPU threads for a decision", 1, 256)
     seed: int = setting(0, "Seed of the flow's noise in every mission", 0, 2**31 - 1)

@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal
@@ -11,13 +12,16 @@ from typing import Literal
 import xfly_core
 from xfly_core.errors import require
 from xfly_core.options import World
-from xfly_core.processes import NodeProcess
+from xfly_core.processes import NodeProcess, read_parameter_file
 from xfly_core.settings import Settings, setting
+from xfly_policy.driver_settings import NAME_A_CHECKPOINT, SHIPPED
 
 POLICY, FOLLOWER = "xfly_policy.ros.policy_node", "xfly_policy.ros.follower_node"
 BRIDGE = "xfly_sim_bridge.ros.bridge_node"
 FAST_DDS_PROFILE = Path(xfly_core.__file__).parent / "ros" / "fastdds.xml"
+NAME = r"[A-Za-z_][A-Za-z0-9_]*(?:/[A-Za-z_][A-Za-z0-9_]*)*"  # of a topic or a namespace
 MAX_INSTRUCTION = 10_000  # characters; it travels on a command line
+PASSIVE_THREADS = {"OMP_WAIT_POLICY": "PASSIVE"}  # idle ones would spin on the cores that the follower needs
 
 AUTOPILOTS = {
     "none": {},
@@ -32,7 +36,7 @@ class Graph(World, Settings):
 
     instruction: str = setting("", "What to do. On a simulator, the task's own instruction by default")
     index: int = setting(0, "Which task of the task file to fly", 0, 10**7)
-    checkpoint: str = setting("", "A checkpoint folder. Only the embedded simulator has a default")
+    checkpoint: str = setting("", "A checkpoint folder, or `shipped`: the embedded simulator's default")
     device: str = setting("cpu", "The torch device of the policy")
     k: int = setting(8, "Controls flown between decisions", 1, 8)
     cruise_speed: float = setting(5.0, "Metres a second", 0.1, 20)
@@ -57,68 +61,88 @@ class Graph(World, Settings):
     def nodes(self) -> list[NodeProcess]:
         """The policy, then the follower and the bridge."""
         require(
-            self.checkpoint or (self.simulated and self.sim == "embedded"),
-            "name a checkpoint: the shipped one has seen only the embedded simulator's synthetic cities",
-        )
-        require(
             len(self.instruction) <= MAX_INSTRUCTION,
             f"the instruction has {len(self.instruction)} characters; the limit is {MAX_INSTRUCTION}",
         )
-        names = (
-            "instruction checkpoint device k cruise_speed camera_pitch use_compressed use_odometry autostart"
-        )
-        # Idle OpenMP threads would otherwise spin on the cores that the follower needs.
-        policy = self.node(POLICY, self._changed(names), {"OMP_WAIT_POLICY": "PASSIVE"})
-        return [policy, *self.vehicle_nodes()]
+        parameters = self._changed("instruction checkpoint device k autostart")
+        parameters |= self._changed("cruise_speed camera_pitch use_compressed use_odometry")
+        if not (self.checkpoint or any(section.get("checkpoint") for section in self._sections.values())):
+            require(self.simulated and self.sim == "embedded", NAME_A_CHECKPOINT)
+            parameters["checkpoint"] = SHIPPED
+        return [self.node(POLICY, parameters, PASSIVE_THREADS), *self.vehicle_nodes()]
 
     def vehicle_nodes(self) -> list[NodeProcess]:
         """The follower, and on a simulator the bridge: all that a mission's driver needs."""
         steering = self._changed("cruise_speed camera_pitch use_odometry idle")
-        if self.simulated and self.sim != "embedded":
-            steering["min_altitude"] = -10_000.0  # z = 0 is not the ground in OpenFly's scenes
-        follower = self.node(FOLLOWER, {**steering, "enabled": self.simulated})
         if not self.simulated:
-            require(not (self.tasks or self.scene or self.endpoints), "tasks and scenes need a simulator")
-            return [follower]
+            require(
+                self.sim in ("embedded", "none") and not (self.tasks or self.scene or self.endpoints),
+                "with an autopilot or no simulator there are no tasks, scenes or endpoints to choose",
+            )
+            return [self.node(FOLLOWER, steering)]
         require(
             not (self.use_compressed or self.use_odometry),
             "use_compressed and use_odometry are for a real graph; the bridge sends raw images and poses",
         )
         require(self.tasks or not self.index, "index needs a task file")
-        parameters = self._changed("sim index speedup camera_width camera_height camera_pitch")
+        steering["enabled"] = True
+        if self.sim != "embedded":
+            steering["min_altitude"] = -10_000.0  # z = 0 is not the ground in OpenFly's scenes
+        bridge = self._changed("sim index speedup camera_width camera_height camera_pitch")
         world = {"endpoints": " ".join(self.endpoints), "scene": self.scene, "tasks": self.tasks}
-        parameters |= {name: str(value) for name, value in world.items() if value}
+        bridge |= {name: str(value) for name, value in world.items() if value}
         if self.instruction:
-            parameters["announce_task"] = False
-        profile = {  # Fast DDS reads the first name before version 3, and the second from then on
-            name: str(FAST_DDS_PROFILE)
-            for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-        }
-        environment = {
-            "OMP_WAIT_POLICY": "PASSIVE",
-            **({} if profile.keys() & os.environ.keys() else profile),
-        }
-        return [follower, self.node(BRIDGE, parameters, environment)]
+            bridge["announce_task"] = False
+        return [
+            self.node(FOLLOWER, steering),
+            self.node(BRIDGE, bridge, PASSIVE_THREADS | fast_dds_profile()),
+        ]
 
     def node(self, module: str, parameters: dict, environment: dict[str, str] | None = None) -> NodeProcess:
         """Any node, with this graph's namespace, topics, clock and parameter file."""
-        sim_time = self.simulated if self.use_sim_time == "auto" else self.use_sim_time == "true"
-        require(sim_time or self.speedup == 1, "speedup needs a simulator's clock")
-        file = Path(self.params_file).expanduser() if self.params_file else None
-        require(file is None or file.is_file(), f"there is no parameter file {file}")
-        # The bridge is the source of simulated time, so it cannot also wait for it.
-        clock = {"publish_clock" if module == BRIDGE else "use_sim_time": sim_time}
-        return NodeProcess(
-            module, parameters | clock, self.remappings(), self.namespace, file, environment or {}
+        require(
+            re.fullmatch(f"/?({NAME}/?)?", self.namespace),
+            f"the namespace {self.namespace!r} may hold letters, digits and _, and may not start with a digit",
         )
+        sim_time = self.simulated if self.use_sim_time == "auto" else self.use_sim_time == "true"
+        require(self.speedup == 1 or (sim_time and self.simulated), "speedup needs a simulator and its clock")
+        if module == BRIDGE:  # the source of simulated time cannot also wait for it
+            parameters = parameters | {"publish_clock": sim_time, "use_sim_time": False}
+        elif self.simulated or self.use_sim_time != "auto":
+            parameters = parameters | {"use_sim_time": sim_time}
+        file = Path(self.params_file).expanduser() if self.params_file else None
+        return NodeProcess(module, parameters, self.remappings(), self.namespace, file, environment or {})
 
     def remappings(self) -> dict[str, str]:
-        rules = [rule.partition(":=") for rule in self.remap.split()]
-        require(all(map(all, rules)), f"each remapping must read FROM:=TO, but {self.remap!r} was given")
+        rules = [re.fullmatch(f"(/?{NAME}):=(/?{NAME})", rule) for rule in self.remap.split()]
+        require(all(rules), f"each remapping must be two topic names as FROM:=TO, unlike {self.remap!r}")
         own_clock = {"/clock": "clock"} if self.simulated else {}  # one for each namespace's simulator
-        return own_clock | AUTOPILOTS[self.autopilot] | {name: target for name, _, target in rules}
+        return own_clock | AUTOPILOTS[self.autopilot] | {rule[1]: rule[2] for rule in rules if rule}
 
     def _changed(self, names: str) -> dict:
         """Those of these fields that differ from their defaults; the rest are left to the parameter file."""
         defaults = {entry.name: entry.default for entry in fields(Graph)}
-        return {name: getattr(self, name) for name in names.split() if getattr(self, name) != defaults[name]}
+        changed = {
+            name: getattr(self, name) for name in names.split() if getattr(self, name) != defaults[name]
+        }
+        for node, section in self._sections.items():
+            for name, value in changed.items():
+                require(  # ROS would let the file's section for one node win, without a word
+                    node == "/**" or section.get(name, value) == value,
+                    f"{name} is given as {value!r}, but as {section.get(name)!r} in {self.params_file}",
+                )
+        return changed
+
+    @property
+    def _sections(self) -> dict[str, dict]:
+        return read_parameter_file(Path(self.params_file).expanduser()) if self.params_file else {}
+
+
+def fast_dds_profile() -> dict[str, str]:
+    """The environment of a process that publishes large images, unless the user has a profile."""
+    old, new = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+    if old in os.environ or new in os.environ:
+        return {}
+    return {
+        old if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy") else new: str(FAST_DDS_PROFILE)
+    }

@@ -1,12 +1,13 @@
 """The learned policy as a mission's decider: a `Pilot` with a batch of one."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from xfly_core.camera import Camera
-from xfly_policy.driver_settings import PolicySettings
+from xfly_policy.driver_settings import SHIPPED, PolicySettings
 from xfly_policy.mission import Decision
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
@@ -18,7 +19,8 @@ TOLERANCE = 1.0  # degrees
 class LearnedDecider:
     def __init__(self, settings: PolicySettings, k: int) -> None:
         torch.set_num_threads(settings.threads)
-        self._policy = Policy.load(settings.checkpoint or None, settings.device)
+        folder = None if settings.checkpoint == SHIPPED else Path(settings.checkpoint).expanduser()
+        self._policy = Policy.load(folder, settings.device)
         self._policy.warm_up()
         self._seed, self._k = settings.seed, k
 

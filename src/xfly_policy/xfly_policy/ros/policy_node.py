@@ -2,10 +2,10 @@
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from xfly_core.errors import InputError
+from xfly_core.errors import InputError, require
 from xfly_core.ros.nodes import run
 from xfly_core.ros.parameters import declare
-from xfly_policy.driver_settings import PolicySettings
+from xfly_policy.driver_settings import NAME_A_CHECKPOINT, PolicySettings
 from xfly_policy.ros.driver import MissionDriver
 
 SUCCESS = TransitionCallbackReturn.SUCCESS
@@ -15,6 +15,7 @@ class PolicyNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("policy")
         self._settings = declare(self, PolicySettings)
+        require(self._settings.checkpoint, NAME_A_CHECKPOINT)
         self._driver = MissionDriver(self, "policy")
         self._failure = ""
         if self._settings.autostart:

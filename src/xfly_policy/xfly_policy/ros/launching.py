@@ -1,0 +1,80 @@
+"""A `Graph` in the terms of `ros2 launch`, for this project's launch files."""
+
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, Shutdown
+from launch_ros.actions import Node
+
+from launch import LaunchContext
+from xfly_core.errors import InputError, require
+from xfly_core.processes import NodeProcess
+from xfly_policy.graph import Graph
+
+WORLD_ARGUMENTS = {
+    "sim": ("embedded", "The simulator: embedded, airsim, unrealcv or none"),
+    "endpoints": ("", "AirSim or UnrealCV servers as [SCENE=]HOST:PORT, with spaces between"),
+    "scene": ("", "An OpenStreetMap file, or an embedded city's name"),
+    "tasks": ("", "A task file in OpenFly's annotation format"),
+}
+SETTINGS = [entry for entry in fields(Graph) if entry.name not in WORLD_ARGUMENTS]
+
+
+def declare_arguments() -> list[DeclareLaunchArgument]:
+    settings = {entry.name: (str(entry.default).lower(), entry.metadata["help"]) for entry in SETTINGS}
+    return [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in (settings | WORLD_ARGUMENTS).items()
+    ]
+
+
+def read_graph(context: LaunchContext) -> Graph:
+    """The arguments are read as the text that was typed. None passes through YAML."""
+    given = context.launch_configurations
+    values = {entry.name: _convert(entry.name, given[entry.name], type(entry.default)) for entry in SETTINGS}
+    return Graph(
+        **values | {"use_sim_time": given["use_sim_time"].lower()},
+        sim=given["sim"],
+        endpoints=tuple(given["endpoints"].split()),
+        scene=given["scene"] or None,
+        tasks=Path(given["tasks"]) if given["tasks"] else None,
+    )
+
+
+def node_actions(nodes: Iterable[NodeProcess], end_together: bool) -> list[Node]:
+    python = _python_with_torch()
+    return [
+        Node(
+            executable=python,
+            exec_name=node.name,
+            namespace=node.namespace or None,  # beneath any that an including file has pushed
+            arguments=["-m", node.module, *replace(node, namespace="").arguments()],
+            additional_env=node.added_environment(),
+            output="screen",
+            on_exit=Shutdown() if end_together else None,
+        )
+        for node in nodes
+    ]
+
+
+def _convert(name: str, text: str, kind: type) -> Any:
+    try:
+        return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        raise InputError(f"{name} must be of type {kind.__name__}, not {text!r}") from None
+
+
+def _python_with_torch() -> str:
+    """`ros2 launch` runs under the system's Python, while torch is usually in a virtual environment."""
+    if sys.prefix == sys.base_prefix and "VIRTUAL_ENV" in os.environ:
+        return str(Path(os.environ["VIRTUAL_ENV"], "bin", "python"))
+    require(
+        find_spec("torch"),
+        f"{sys.executable} has no torch; in X-Fly's folder run `make setup` and `source .venv/bin/activate`",
+    )
+    return sys.executable
