@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from follower.rig import FORWARD, HOVER, LEFT, PX4, START, STRAIGHT, Rig, Vehicle
 
+from follower.rig import FORWARD, HOVER, LEFT, PX4, START, STRAIGHT, Rig, Vehicle
 from xfly_core.camera import Camera
 from xfly_policy.follower.depth import obstacles_in
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from follower.rig import DOWN, DT, FORWARD, HOVER, LEFT, PX4, RIGHT, START, STRAIGHT, UP, Rig, Vehicle
 
+from follower.rig import DOWN, DT, FORWARD, HOVER, LEFT, PX4, RIGHT, START, STRAIGHT, UP, Rig, Vehicle
 from xfly_core.geometry import controls_between, distance, wrap_angle
 
 VEHICLES = {"stiff": {"lag": 0.15, "response": 0.04}, "soft": {}, "px4": PX4}

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from follower.rig import DOWN, FORWARD, HOVER, LEFT, PX4, START, STRAIGHT, UP, Rig, Vehicle
 
+from follower.rig import DOWN, FORWARD, HOVER, LEFT, PX4, START, STRAIGHT, UP, Rig, Vehicle
 from xfly_core.errors import InputError
 from xfly_core.geometry import distance
 from xfly_core.missions import SECOND, Status

@@ -6,8 +6,8 @@ from collections import Counter, deque
 from dataclasses import replace
 
 import numpy as np
-from follower.rig import DOWN, DT, FORWARD, HOVER, LEFT, RIGHT, UP, Rig, Vehicle
 
+from follower.rig import DOWN, DT, FORWARD, HOVER, LEFT, RIGHT, UP, Rig, Vehicle
 from xfly_core.geometry import distance
 from xfly_core.missions import SECOND
 

@@ -1,0 +1,17 @@
+import pytest
+
+from ros_helpers import Probe
+from safety.airfield import Airfield
+
+
+@pytest.fixture(scope="module")
+def airfield(module_ros_domain, tmp_path_factory):
+    with Probe() as probe, Airfield(probe, tmp_path_factory.mktemp("airfield")) as airfield:
+        airfield.start("policy", "follower")
+        yield airfield
+
+
+@pytest.fixture
+def hovering(airfield):
+    airfield.hover()
+    return airfield
