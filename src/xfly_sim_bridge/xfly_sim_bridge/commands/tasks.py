@@ -29,14 +29,15 @@ class Options:
 def main(arguments: list[str]) -> int:
     options = parse(Options, "tasks", arguments)
     require(not options.out.is_dir(), f"--out {options.out} is a folder; name a file")
+    onto_map = options.scene and Path(options.scene).expanduser().resolve() == options.out.resolve()
+    require(not onto_map, f"--out {options.out} is the map itself; name another file")
 
     from xfly_core.task_files import write_tasks
+    from xfly_sim_bridge.embedded.instructions import Phrasing
     from xfly_sim_bridge.embedded.splits import make_tasks
 
-    held_out = options.held_out_phrasing
-    tasks = make_tasks(
-        options.split, options.count, options.seed, options.scene, "held_out" if held_out else "train"
-    )
+    phrasing: Phrasing = "held_out" if options.held_out_phrasing else "train"
+    tasks = make_tasks(options.split, options.count, options.seed, options.scene, phrasing)
     write_tasks(options.out, tasks)
     print(f"Wrote {len(tasks):,} {options.split} tasks to {options.out}")
     return 0

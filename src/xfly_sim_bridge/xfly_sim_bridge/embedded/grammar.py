@@ -23,7 +23,7 @@ from numba import njit
 
 from xfly_sim_bridge.embedded.draws import derive
 
-MAX_CHARACTERS = 400  # a longer sentence is drawn again; this is about 105 word pieces at worst
+MAX_CHARACTERS = 400  # a longer sentence is drawn again; this is about 100 word pieces
 _END, _CALL = 0, 256  # in `code`, between them lie ASCII characters
 _SPACE, _NEWLINE = b" \n"
 _CLOSE_UP = tuple(b" ,.;:")  # these swallow a space before them

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from xfly_sim_bridge.embedded.raycast import UNCOUNTED
 from xfly_sim_bridge.embedded.scene import Scene
 
 # x, y and radius give a circle around the footprint.
@@ -115,7 +116,7 @@ def survey(
     return sights[:count]
 
 
-@njit(error_model="numpy", _nrt=False)
+@njit(error_model="numpy", **UNCOUNTED)
 def _bearing(x: float, y: float) -> float:
     """atan2 in degrees, good to 0.005: faster than the library's, and the same on every machine."""
     ratio = min(abs(x), abs(y)) / max(abs(x), abs(y))
@@ -125,7 +126,7 @@ def _bearing(x: float, y: float) -> float:
     return math.copysign(180 - angle if x < 0 else angle, y)
 
 
-@njit(_nrt=False)
+@njit(**UNCOUNTED)
 def _stack(layers: Any, depth: Any, column: int, distance: float, top: float, sight: int) -> None:
     """Put a wall into a slice, whose layers stay ordered near to far, each showing above the last."""
     count, place = depth[column], 0

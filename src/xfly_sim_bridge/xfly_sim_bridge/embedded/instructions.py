@@ -11,7 +11,8 @@ from xfly_sim_bridge.embedded import appearance, phrases
 from xfly_sim_bridge.embedded.draws import uniforms
 from xfly_sim_bridge.embedded.grammar import Grammar, compile_grammar, expand
 from xfly_sim_bridge.embedded.landmarks import COLOUR, DESCRIPTIONS, FACADE, ROOF, SIZE
-from xfly_sim_bridge.embedded.routes import CLIMBS, MAX_LEGS
+from xfly_sim_bridge.embedded.legs import CLIMBS
+from xfly_sim_bridge.embedded.routes import MAX_LEGS
 from xfly_sim_bridge.embedded.scene import Scene
 
 Phrasing = Literal["train", "held_out"]
@@ -74,7 +75,7 @@ def instructions_for(
     style = np.ones(len(keys), int) if neat else _pick(np.array(STYLE_SHARES), style_draw)
     typing = _pick(np.array([share for share, _ in _TYPINGS]), typing_draw * (not neat))
     features = _features(
-        scene, legs, style[:, None], *np.reshape(leg_draws, (2, MAX_LEGS, -1)).swapaxes(1, 2)
+        scene, legs, style[:, None], *np.reshape(leg_draws, (2, MAX_LEGS, len(keys))).swapaxes(1, 2)
     )
     text = re.sub(r"a(?<!\Sa) (?=[aeiou])", "an ", expand(_grammar(phrasing), features, keys))
     return [_TYPINGS[way][1](line) for way, line in zip(typing.tolist(), text.splitlines(), strict=True)]

@@ -10,8 +10,9 @@ ROUTES = {
     "instruction_plain": "7* {route_$length} | {request}",
     "instruction_wordy": "3* {route_$length} | 2* {request}",
     "request": "{asking} {command} {after_$rest}",
-    "asking": """4* please | now | ok, | drone, | from here, | from where you are, | I want you to | I need you to
-        | can you | could you please | I would like you to | your task is to | here is the route: | let's
+    "asking": """4* please | now | ok, | drone, | from here, | from where you are, | I want you to
+        | I need you to | can you | could you please | I would like you to | your task is to
+        | here is the route: | let's
         | ~ kindly | ~ the mission is to""",
     "route_one": "{leg} {ending_$style}",
     "route_two": "12* {first} {legs} | {reversed} {ending_plain}",
@@ -20,8 +21,8 @@ ROUTES = {
     "legs": "{legs_$rest}",
     "legs_last": "{leg} {ending_$style}",
     "legs_more": "{chain_$move}",
-    "chain_ahead": """10* {chain} | [at | when you reach | after you reach | once you get to] {landmark}, {+legs}
-        | {corner_$next}""",
+    "chain_ahead": """10* {chain}
+        | [at | when you reach | after you reach | once you get to] {landmark}, {+legs} | {corner_$next}""",
     "chain_turning": "15* {chain} | {turn} and [after you reach | once you get to] {landmark}, {+legs}",
     "chain_climbing": "{chain}",
     "chain_both": "{chain}",
@@ -30,14 +31,17 @@ ROUTES = {
     "corner_turning": "{+turn} at {landmark} {and} {+travel} {+after_$rest}",
     "after_last": "{ending_$style}",
     "after_more": "{link_$style} {+legs}",
-    "reversed": """2* {+leg}, but first {leg} | {+leg}. [before that | but before that | before you do that], {leg}
-        | before you {+command}, {leg} | after you {command}, {+leg} | {+leg} after you {command}
+    "reversed": """2* {+leg}, but first {leg}
+        | {+leg}. [before that | but before that | before you do that], {leg} | before you {+command}, {leg}
+        | after you {command}, {+leg} | {+leg} after you {command}
         | ~ {+leg}, but only once you {command}""",
-    "link_terse": "4*, | 4*, then | 2* then | 2*. | ; | 2* and then | , next | ~, afterwards | ~. following this,",
+    "link_terse": """4*, | 4*, then | 2* then | 2*. | ; | 2* and then | , next
+        | ~, afterwards | ~. following this,""",
     "link_plain": "4* {then} | {arrived} | {+closing_$rest}",
     "link_wordy": "2* {then} | 3* {arrived} | {+closing_$rest}",
-    "then": """6*, then | 3*. then | 2*. then, | 2*, and then | 2* and then | 2*. next, | 2*. after that, | 2*.
-        | ; then | ; | , after that | . now | . afterward, | , and from there | . from there, | , and next
+    "then": """6*, then | 3*. then | 2*. then, | 2*, and then | 2* and then | 2*. next, | 2*. after that,
+        | 2*. | ; then | ; | , after that | . now | . afterward, | , and from there | . from there,
+        | , and next
         | ~. subsequently, | ~, whereupon you | ~. following this, | ~, and thereafter""",
     "arrived": """. when you get there, | . once there, | . after you reach it, | . when you reach it,
         | . once you are in front of it, | . at that building, | . after reaching it, | . when you are close,
@@ -48,7 +52,8 @@ ROUTES = {
         | ~. to conclude, | ~. for the final stretch,""",
     "ending_terse": "6*. | , stop. | and stop. | . stop. | . stop there.",
     "ending_plain": "5*. | 2* {halt}.",
-    "ending_wordy": "2*. | 3* {halt}. | . that is your [destination | goal | target]. | , please. | . thanks.",
+    "ending_wordy": """2*. | 3* {halt}. | . that is your [destination | goal | target]. | , please.
+        | . thanks.""",
     "halt": """4* and stop | 2* and stop there | and stop in front of it | , then stop | and hover there
         | . stop when you get there | , and wait there | and halt | , stopping just short of it
         | . stop near it | and hold your position | , where you should stop
@@ -58,7 +63,7 @@ ROUTES = {
 # One leg, by what it does before it flies on: nothing, a turn, a climb, or both.
 LEGS = {
     "leg": "{leg_$style}",
-    "leg_terse": "{terse_$move} | {command}",
+    "leg_terse": "{terse_$move} | {command} | ~ {command}",
     "leg_plain": "6* {command} | {sighting_$move}",
     "leg_wordy": "3* {command} | 2* {sighting_$move}",
     "terse_ahead": "[3* | to | ahead to | straight to | forward to] {landmark} | {landmark} {where}",
@@ -69,7 +74,7 @@ LEGS = {
     "command": "{command_$move}",
     "command_ahead": "4* {travel} | {seek}",
     "command_turning": """8* {turn} {and} {travel} | 2* {turn} {to} {landmark} | 3* {seek}
-        | {turn} to face {landmark} {and} {go_there} | {travel} [by | after] {turning}
+        | {turn} [to face | until you see] {landmark} {and} {go_there} | {travel} [by | after] {turning}
         | {go} {heading} {to} {landmark}
         | ~ {turn} so as to {approach} {landmark} | ~ {turn}, which lines you on {landmark}, and {go_there}
         | ~ {turn} {and} {travel} | ~ {seek}""",
@@ -80,36 +85,42 @@ LEGS = {
         | 3* {turn} and {climb} {to} {landmark} | 2* {climb} {and} {seek} | {climb} and {turn} {to} {landmark}
         | {turn} {and} {travel} {level} | {turn} and {travel}, {climbing} [first |]
         | {climb} while {turning} {and} {travel} | {turn} while {climbing} {and} {travel}
-        | ~ {turn} and {climb} prior to making for {landmark} | ~ {climb} as well as {turning} {and} {travel}""",
+        | ~ {turn} and {climb} prior to making for {landmark}
+        | ~ {climb} as well as {turning} {and} {travel}""",
     # The landmark comes first.
     "sighting_ahead": "{sighting} {go_there}",
     "sighting_turning": "{sighting} [3* | turn toward it and | face it and | {turn} and] {go_there}",
     "sighting_climbing": "{sighting} {climb} and {go_there}",
     "sighting_both": "{sighting} [2* {climb} | {turn}, {climb}] and {go_there}",
-    "sighting": """[you will see | you should see | you can see | there is | you'll find] {a_landmark} {where} {pause}
+    "sighting": """[3* you [will | should | can] see | there is | you'll find] {a_landmark} {where} {pause}
         | {where} [is | there is | you will see | stands] {a_landmark} {pause} | {landmark} is {where} {pause}
         | [look for | find | locate | spot] {landmark} {where} {and} | {landmark} {where},
-        | ~ {where} you ought to notice {a_landmark} {pause} | ~ pick out {landmark}, which lies {where}, and""",
+        | ~ {where} you ought to notice {a_landmark} {pause}
+        | ~ pick out {landmark}, which lies {where}, and""",
     "pause": "3*. | ; | , so | :",
     "seek": "3* {go} {to} {landmark} [4* | that is | you see] {where} | {approach} {landmark} {where}",
     "travel": "{travel_$rest}",
     "travel_more": """10* {go} [3* | 2* {forward}] {to} {landmark} | 2* {approach} {landmark}
-        | 2* {go} {forward} [until you reach | until you get to | to reach | until you are at | as far as] {landmark}
+        | 2* {go} {forward} [3* until you [reach | get to | are at] | to reach | as far as] {landmark}
         | ~ {go} [| {forward}] {to} {landmark} | ~ {approach} {landmark}
         | ~ {go} {forward} till you arrive by {landmark}""",
     "travel_last": """9* {travel_more}
-        | [| {go} {forward} and] [3* stop | hover | finish | end] [3* at | 2* in front of | by | near] {landmark}""",
+        | [| {go} {forward} and] [3* stop | hover | finish | end]
+        [3* at | 2* in front of | by | near] {landmark}
+        | ~ 9* {travel_more} | ~ come to a standstill beside {landmark}""",
     "go_there": "4* {go} [3* | straight | over] [3* to it | toward it | towards it | there] | {approach} it",
     "and": "6* and | 2*, then | , and | , | and then",
 }
 
 MOVES = {
     "go": """5* fly | 5* go | 4* head | 3* move | 3* proceed | 2* continue | 2* advance | travel | keep going
-        | make your way | navigate | walk | carry on | keep flying | get
+        | make your way | navigate | walk | carry on | keep flying
         | ~ cruise | ~ glide | ~ press on | ~ journey | ~ push on""",
-    "approach": """4* approach | 2* reach | 2* head for | aim for | find | visit | take me to | get close to
+    "approach": """4* approach | 2* reach | 2* head for | aim for | find | visit | take me to
+        | get [| close] to
         | ~ close in on | ~ set course for | ~ home in on""",
-    "forward": "4* straight | 3* forward | 2* ahead | 2* straight ahead | directly | straight on | onward | forwards",
+    "forward": """4* straight | 3* forward | 2* ahead | 2* straight ahead | directly | straight on | onward
+        | forwards""",
     "to": "8* to | 3* toward | 3* towards | over to | in the direction of",
     "side": "{$side}",
     "left": "left",
@@ -122,9 +133,11 @@ MOVES = {
     "turn_slight": """5* {rotate} {slightly} [2* | to {your}] {side} | 3* slightly turn {side}
         | 2* {rotate} {side} {slightly} | 2* [veer | bear | angle] [2* | {slightly}] [2* | to the] {side}
         | 2* [make | take] a [3* slight | gentle | small | soft] {side} [turn |] | turn half {side}
-        | ~ {rotate} {slightly} {side} | ~ execute a shallow {side} turn | ~ adjust your course {slightly} {side}""",
+        | ~ {rotate} {slightly} {side} | ~ execute a shallow {side} turn
+        | ~ adjust your course {slightly} {side}""",
     "turn_full": """8* {rotate} {side} | 3* {rotate} to {your} {side} | 3* [make | take] a {side} [turn |]
-        | [make | take] a [sharp | hard | full] {side} [turn |] | turn [sharply | hard] {side} | face {side}
+        | [make | take] a [sharp | hard | full] {side} [turn |] | turn [sharply | hard] {side} | look {side}
+        | make a quarter turn to the {side}
         | ~ {rotate} {side} | ~ hang a {side} | ~ execute a {side}-hand turn""",
     "turning": "{turning_$bend}",
     "turning_straight": "",
@@ -135,18 +148,21 @@ MOVES = {
     "heading_slight": "2* slight {side} | 3* {slightly} {side} | half {side} | diagonally {side}",
     "heading_full": "6* {side} | hard {side} | sharp {side}",
     "where": "{where_$bend}",
-    "where_straight": "2* in front of you | 2* straight ahead | 2* ahead | ahead of you | directly ahead | in front",
-    "where_slight": """3* {slightly} to {your} {side} | ahead and {slightly} to the {side} | ahead on {your} {side}
-        | to {your} front {side} | just {side} of [center | centre] | diagonally to {your} {side}""",
+    "where_straight": """2* in front of you | 2* straight ahead | 2* ahead | ahead of you | directly ahead
+        | in front""",
+    "where_slight": """3* {slightly} to {your} {side} | ahead and {slightly} to the {side}
+        | ahead on {your} {side} | to {your} front {side} | just {side} of [center | centre]
+        | diagonally to {your} {side}""",
     "where_full": "4* on {your} {side} | 3* to {your} {side} | on {your} {side} side | off to the {side}",
     "climb": "{climb_$climb}",
     "climb_level": "",
-    "climb_up": """5* climb | 4* ascend | 3* [go | fly | move | head] [3* up | 2* higher | upward | upwards] | rise
-        | 2* gain [| some] [altitude | height] | climb [up | higher | a bit] | increase your altitude
+    "climb_up": """5* climb | 4* ascend | 3* [go | fly | move | head] [3* up | 2* higher | upward | upwards]
+        | rise | 2* gain [| some] [altitude | height] | climb [up | higher | a bit] | increase your altitude
         | ~ lift higher | ~ elevate | ~ soar upward""",
     "climb_down": """7* descend | 3* [go | fly | move | head] [3* down | 2* lower | downward | downwards]
         | 2* lose [| some] [altitude | height] | 2* drop [down | lower |] | come down | descend a bit
-        | [decrease | reduce | lower] your altitude | ~ sink lower | ~ dip down | ~ shed some height""",
+        | [decrease | reduce | lower] your altitude
+        | ~ sink lower | ~ dip down | ~ shed some height""",
     "climbing": "{climbing_$climb}",
     "climbing_level": "",
     "climbing_up": "2* climbing | ascending | rising | going up | gaining [altitude | height]",
@@ -167,7 +183,8 @@ BUILDINGS = {
     "a_landmark": "a {building_$details}",
     "building_none": "12* {body} | {body_painted_$paint}",
     "building_facade": "8* {body} {with} {facade} | 4* {body_faced} | {body_painted_$paint} {with} {facade}",
-    "building_roof": "8* {body} {with} {roof} | 2* {body} {topped} {feature} | {body_painted_$paint} with {roof}",
+    "building_roof": """8* {body} {with} {roof} | 2* {body} {topped} {feature}
+        | {body_painted_$paint} with {roof}""",
     "building_both": """5* {body} {with} {facade} and {roof} | 2* {body} {with} {roof} and {facade}
         | 3* {body_faced} {with} {roof} | {body_faced} {topped} {feature}
         | {body_painted_$paint} with {facade} and {roof}""",
@@ -180,7 +197,7 @@ BUILDINGS = {
     "with": """14* with | 2* that has | featuring | characterized by | which has | having | , the one with
         | ~ sporting | ~ recognizable by | ~ that shows""",
     "topped": "topped [with | by] | crowned with | ~ capped by",
-    "noun": "14* building | 2* block | 2* structure | [office | apartment] [building | block]",
+    "noun": "14* building | 2* block | 2* structure | [office | apartment] [building | block] | one",
     "size_unsaid": "",
     "noun_unsaid": "{noun}",
     "size_low": "4* low | 2* small | 2* short | 2* low-rise | little | squat",
@@ -215,10 +232,12 @@ BUILDINGS = {
     "facade": "{facade_$facade}",
     "facade_unsaid": "",
     "faced_unsaid": "",
-    "facade_plain": "3* [plain | blank | bare | smooth] walls | 2* a [2* plain | blank] {front} | 2* no windows",
+    "facade_plain": """3* [plain | blank | bare | smooth] walls | 2* a [2* plain | blank] {front}
+        | 2* no windows""",
     "faced_plain": "3* plain | 2* windowless | blank | featureless",
     "facade_window_grid": """4* a grid of [3* | square | small] windows | 2* [square | rectangular] windows
-        | a window grid | [grid | grid-like | grid-pattern] windows | a grid pattern | windows [| arranged] in a grid""",
+        | a window grid | [grid | grid-like | grid-pattern] windows | a grid pattern
+        | windows [| arranged] in a grid""",
     "faced_window_grid": "grid-patterned | gridded | grid-windowed | square-windowed",
     "facade_vertical_stripes": """6* vertical stripes | 3* vertical [lines | bands | strips | ribs | bars]
         | vertical window strips | stripes running vertically | a vertically striped {front}""",
@@ -226,21 +245,23 @@ BUILDINGS = {
     "facade_horizontal_bands": """4* horizontal bands | 5* horizontal [3* stripes | 2* lines | strips | bars]
         | horizontal window bands | stripes running horizontally | a horizontally striped {front}""",
     "faced_horizontal_bands": "3* horizontally striped | horizontally banded | banded | horizontal-striped",
-    "facade_glass": """5* a glass {front} | 2* glass [walls | panels] | a [reflective | shiny | mirrored] {front}
-        | a glass curtain wall | lots of glass""",
+    "facade_glass": """5* a glass {front} | 2* glass [walls | panels]
+        | a [reflective | shiny | mirrored] {front} | a glass curtain wall | lots of glass""",
     "faced_glass": "8* glass | glassy | glass-fronted | glazed | all-glass | mirrored",
     "facade_arched_windows": """7* arched windows | 2* arches | rows of [arches | arched windows]
         | [rounded | arch-shaped | round-topped] windows""",
     "faced_arched_windows": "2* arched | arch-windowed | arched-window",
-    "roof": "4* {feature} | 5* {feature} [3* on top | 2* on the roof | 2* on its roof | on it] | {rooftop_$roof}",
+    "roof": """4* {feature} | 5* {feature} [3* on top | 2* on the roof | 2* on its roof | on it]
+        | {rooftop_$roof}""",
     "feature": "[8* a | the] {roof_$roof}",
     "roof_none": "",
     "rooftop_none": "",
-    "roof_antenna": "8* antenna | 2* mast | radio [mast | antenna] | spire | aerial | pole | spike",
+    "roof_antenna": """10* antenna | 2* mast | radio [mast | antenna] | spire | aerial | pole | spike
+        | red and white [antenna | mast | pole]""",
     "rooftop_antenna": "a rooftop {roof_antenna}",
-    "roof_water_tank": "8* water tank | 2* tank | 2* water tower | cistern | barrel",
+    "roof_water_tank": "8* water tank | 2* tank | 2* water tower | cistern | barrel | [brown | wooden] tank",
     "rooftop_water_tank": "a rooftop {roof_water_tank}",
-    "roof_dome": "8* dome | cupola | [round | rounded] dome",
+    "roof_dome": "8* dome | cupola | [round | rounded] dome | [green | teal] dome",
     "rooftop_dome": "3* a domed roof | a [round | rounded] [roof | top] | a rooftop dome",
 }
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import lru_cache
 from itertools import count as count_from
 from typing import get_args
@@ -10,7 +11,7 @@ from typing import get_args
 import numpy as np
 
 from xfly_core.errors import require
-from xfly_core.geometry import MAX_STEP, distance
+from xfly_core.geometry import distance
 from xfly_core.tasks import Leg, Split, Task
 from xfly_sim_bridge.embedded import routes
 from xfly_sim_bridge.embedded.cities import load_scene
@@ -18,7 +19,7 @@ from xfly_sim_bridge.embedded.draws import derive, derive_each
 from xfly_sim_bridge.embedded.horizon import skyline_of
 from xfly_sim_bridge.embedded.instructions import Phrasing, instructions_for, plain_phrase
 from xfly_sim_bridge.embedded.landmarks import ROOF
-from xfly_sim_bridge.embedded.routes import CLIMBS, TURNS, Airspace
+from xfly_sim_bridge.embedded.legs import CLIMBS, TURNS, Airspace
 from xfly_sim_bridge.embedded.scene import Scene
 
 
@@ -39,11 +40,15 @@ BENCHMARK_ROUTES = 1000
 MAX_TASKS = 1_000_000  # about 3 GB in memory
 PAIR_GAP = 42.0  # metres between a pair's goals, so that no point is within the success radius of both
 
-_LEG_SHARES = np.array([0.25, 0.38, 0.25, 0.12])
+_LEG_SHARES = np.array([0.22, 0.37, 0.26, 0.15])
 _ONE_LEG, _ONE_OR_TWO_LEGS = np.array([1.0]), np.array([0.6, 0.4])
 _ROUTE, _WORDS, _PAIRS = range(3)  # branches of a key
 _BATCH = 2048
-_DEFAULT_TASK = 0  # in `val` at seed 0
+_DRAFTS = 256  # routes tried for suggestions
+_DEFAULT_ROUTE = 2223  # in `val` at seed 0
+_DEFAULT_INSTRUCTION = (
+    "Fly to the pink building with a dome, then turn left and stop at the green tower with a water tank."
+)
 
 
 def make_tasks(
@@ -81,8 +86,9 @@ def benchmark(split: Split) -> list[Task]:
 def default_task() -> Task:
     """The task flown when none is given. Its city is never trained on."""
     key, cities = _source("val", 1, 0, None)
-    city = cities[_DEFAULT_TASK % len(cities)]
-    return _numbered_tasks(*_airspace(city), "val", 0, key, np.array([_DEFAULT_TASK]), "train")[0]
+    city = cities[_DEFAULT_ROUTE % len(cities)]
+    (task,) = _numbered_tasks(*_airspace(city), "val", 0, key, np.array([_DEFAULT_ROUTE]), "train")
+    return replace(task, instruction=_DEFAULT_INSTRUCTION)
 
 
 def landmark_pairs(split: Split, count: int, seed: int) -> list[tuple[Task, Task]]:
@@ -107,22 +113,17 @@ def suggestions(scene_name: str, pose: np.ndarray, count: int) -> list[str]:
     """
     require(np.shape(pose) == (4,) and np.isfinite(pose).all(), f"a pose is x, y, z and yaw, not {pose}")
     scene, airspace = _airspace(scene_name)
-    keys = derive_each(_ROUTE, np.arange(16 * count))
-    starts = np.tile(np.asarray(pose, float), (len(keys), 1))
+    keys = derive_each(_ROUTE, np.arange(_DRAFTS))
+    starts = np.tile(np.asarray(pose, float), (_DRAFTS, 1))
     legs = routes.plan(airspace, keys, starts, routes.ANY_SQUARE, _ONE_OR_TWO_LEGS)
-    chosen: dict[int, int] = {}  # by the last landmark
-    for row in np.argsort(np.abs(legs["bearing"][:, 0]) > np.radians(40), kind="stable"):
-        flown = legs[row][legs[row]["run"] > 0]
-        if len(flown) and len(chosen) < count:
-            chosen.setdefault(flown["building"][-1], row)
-    rows = list(chosen.values())
-    return instructions_for(scene, legs[rows], keys[rows], neat=True) if rows else []
-
-
-def leg_ends(task: Task) -> np.ndarray:
-    """The index in `task.poses` at which each leg ends: wherever forward flight does."""
-    forward = np.linalg.norm(np.diff(task.poses[:, :2], axis=0), axis=1) > MAX_STEP / 10
-    return np.append(1 + np.flatnonzero(forward[:-1] & ~forward[1:]), len(forward))
+    found = legs["run"][:, 0] > 0
+    keys, legs = keys[found], legs[found]
+    texts = instructions_for(scene, legs, derive_each(_WORDS, keys), neat=True)
+    out_of_view = np.abs(legs["bearing"][:, 0]) > np.radians(40)
+    shortest: dict[int, str] = {}  # by the last landmark
+    for row in np.lexsort(([len(text) for text in texts], out_of_view)):
+        shortest.setdefault(legs["building"][row, legs["run"][row] > 0][-1], texts[row])
+    return list(shortest.values())[:count]
 
 
 def _source(split: Split, count: int, seed: int, scene: str | None) -> tuple[int, tuple[str, ...]]:
@@ -153,7 +154,7 @@ def _numbered_tasks(
     legs = routes.plan(airspace, derive_each(derive(key, -1), numbers), starts, squares, _LEG_SHARES)
     require(
         legs["run"][:, 0].all(),
-        f"{scene.name} has too few buildings that stand clear and can be told apart to plan routes among them",
+        f"{scene.name} has too few buildings that stand clear and can be told apart: no route was found",
     )
     texts = instructions_for(scene, legs, derive_each(derive(key, -2), numbers), phrasing)
     names = [f"{scene.name}/{split}-{seed}-{number}" for number in numbers.tolist()]
