@@ -10,6 +10,7 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>xfly_core</exec_depend>
   <exec_depend>xfly_policy</exec_depend>
   <exec_depend>xfly_sim_bridge</exec_depend>

@@ -113,6 +113,14 @@ def test_a_turn_through_half_a_circle_is_short(tmp_path):
     np.testing.assert_allclose(controls, [bags.LEFT] * 9, atol=1e-3)
 
 
+def test_a_short_hole_while_the_vehicle_rests_is_reported_and_costs_nothing(tmp_path):
+    events = bags.flight(rest=3)
+    imported = piloted(tmp_path, between(events, 0, 0.52) + between(events, 2.49, 60))
+    assert imported.stopped == {"Go": True}
+    np.testing.assert_allclose(controls_of(imported), CONTROLS, atol=1e-3)
+    assert "/pose has holes: 2.0 s at 0.5 s" in imported.skipped
+
+
 def test_no_label_spans_a_pose_jump(tmp_path):
     imported = piloted(tmp_path, bags.flight() + bags.flight(EPOCH + 9.85))
     assert imported.stopped == {"Go": False}

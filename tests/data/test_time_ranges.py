@@ -37,6 +37,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
         ("start,end,instruction\n1,2,Go\n3,4", "line 3 has no `instruction`"),
         ("start,end,instruction\n5,2,Go", "line 2 ends at 2"),
         ("start,end,instruction\nsoon,2,Go", "`start` is 'soon'"),
+        ('start,end,instruction\n1,"1,200",Go', "'1,200' is ambiguous"),
         ("start,end,instruction\n1,5,2,5,Go", "more cells than the header"),
         ('start,end,instruction\n1,2,"Go\n3,4,On', "line 2 opens a quote"),
         ("start,end,instruction\n1,2,Café", "line 2: the text is not Unicode"),

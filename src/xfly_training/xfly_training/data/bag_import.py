@@ -76,6 +76,9 @@ def import_bag(
         except InputError as error:
             yield Skip(str(bag.path), str(error))
             continue
+        if holes := recording.holes:
+            more = f" and {len(holes) - 3} more" if holes[3:] else ""
+            yield Skip(str(bag.path), f"{pose.topic} has holes: {', '.join(holes[:3])}{more}")
         for span in spans:
             name = f"{bag.name}/{span.name}"
             try:

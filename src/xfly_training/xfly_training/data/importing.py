@@ -63,7 +63,8 @@ def import_data(options: ImportOptions) -> dict:
 
 
 def _write_parts(jobs: Sequence[_Job], folder: Path, options: ImportOptions) -> list[str]:
-    parts, console = [], Console(stderr=True)
+    parts: list[str] = []
+    console = Console(stderr=True)
     for job in track(jobs, "Importing", console=console, transient=True, disable=not console.is_terminal):
         identity = repr((job.identity, replace(options, paths=(Path(),), out=Path(), json=None)))
         parts.append(f"part-{len(parts):05d}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}")

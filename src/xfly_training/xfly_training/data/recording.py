@@ -14,6 +14,7 @@ from xfly_training.data.resampling import Flight
 
 CLOCK_JUMP = 1.0  # seconds; stamps that go back by less are only out of order
 HOLE = (0.5, 1.5)  # seconds without a pose that make a hole: three periods, kept within these bounds
+SHORT_HOLE, AT_REST = 3.0, (0.1, 0.1, 0.1, 0.03)  # a hole of fewer seconds and less change hides no motion
 JUMP, TOP_SPEED = 1.0, 50.0  # a pose that moves by more than these metres plus m/s was reset
 LATE = 0.25  # seconds by which a mission may open before the first recorded pose
 
@@ -54,8 +55,11 @@ class Recording:
         )
 
         times, gaps, moves = self.stamps - self.stamps[0], np.diff(self.stamps), step_lengths(self._poses)
+        holes = gaps > np.clip(3 * np.median(gaps), *HOLE)
+        self.holes = [f"{gaps[row]:.1f} s at {times[row]:.1f} s" for row in np.flatnonzero(holes)]
+        at_rest = (np.abs(np.diff(self._poses, axis=0)) < AT_REST).all(axis=1) & (gaps < SHORT_HOLE)
         faults = {
-            "a hole of {gap:.1f} s": gaps > np.clip(3 * np.median(gaps), *HOLE),
+            "a hole of {gap:.1f} s": holes & ~at_rest,
             "a pose jump of {move:.1f} m": moves > JUMP + TOP_SPEED * gaps,
             "a change of the pose's frame": np.diff(poses[:, 4]) != 0,
         }
@@ -66,7 +70,7 @@ class Recording:
         }
 
     def flight(self, span: Span, step: float) -> tuple[Flight, str]:
-        """The unbroken flight from a span's start, and the break that ends it before the span does, if any."""
+        """The unbroken flight from a span's start, and any break that ends it before the span does."""
         opening = int(np.searchsorted(self.stamps, span.start + LATE, side="right")) - 1
         require(opening >= 0, "it began before the recording")
         first = max((row + 1 for row in self._breaks if row < opening), default=0)

@@ -99,7 +99,7 @@ def _cut(flight: Flight, start: float, end: float) -> list[float]:
     cuts = [start]
     while (stamp := flight.leaves(cuts[-1], end, 1 - ROUNDING)) is not None:
         stamp = float(flight.snap(stamp, within=2 * ROUNDING))
-        frame = flight.frame_stamps[max(np.searchsorted(flight.frame_stamps, stamp, side="right") - 1, 0)]
+        frame = flight.frame_stamps[np.searchsorted(flight.frame_stamps, stamp, side="right") - 1]
         cuts.append(frame if cuts[-1] < frame <= stamp and flight.size(cuts[-1], frame) >= HALF else stamp)
     # STOP is learned only where there is a frame, so even a tiny last control is worth ending on one.
     if flight.size(cuts[-1], end) >= STILL or (cuts[1:] and cuts[-1] not in flight.frame_stamps):

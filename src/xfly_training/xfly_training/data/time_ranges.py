@@ -78,7 +78,7 @@ def _csv_rows(text: str) -> Iterator[Row]:
     for row in reader:
         place, line = f"line {line + 1}", reader.line_num
         cells = [cell.strip() for cell in row]
-        if not any(cells) or row == header or cells[0].startswith("#"):
+        if not any(cells) or row == header or (cells[0].startswith("#") and not any(cells[1:])):
             continue
         require(
             not any(cells[len(columns) :]),
@@ -86,7 +86,13 @@ def _csv_rows(text: str) -> Iterator[Row]:
         )
         swallowed = re.search(rf"\n[^\n]*\d *{re.escape(separator)} *\d", "".join(cells))
         require(not swallowed, f"{place} opens a quote that it does not close")
-        yield place, dict(zip(columns, cells, strict=False))
+        named = dict(zip(columns, cells, strict=False))
+        for time in (named.get("start", ""), named.get("end", "")):
+            thousands = separator != ";" and re.fullmatch(r"[1-9]\d?,\d{3}", time)
+            require(
+                not thousands, f"{place}: the comma in {time!r} is ambiguous; use a point, or leave it out"
+            )
+        yield place, named
 
 
 def _seconds(text: str, what: str) -> float:

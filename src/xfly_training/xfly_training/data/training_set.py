@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from xfly_core.camera import Camera
 from xfly_core.errors import InputError, require
 from xfly_core.files import atomic, write_json
-from xfly_core.geometry import SUCCESS_RADIUS
+from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
 from xfly_core.tasks import Task
 
 FORMAT_VERSION = 1
@@ -50,6 +50,11 @@ class Episode:
     stopped: bool = True  # the last pose is a STOP label; otherwise the flight was cut there
     radius: float = SUCCESS_RADIUS
 
+    @property
+    def labelled_steps(self) -> np.ndarray:
+        """The frames whose whole chunk is known. Near the end of a flight that was cut, it is not."""
+        return self.frame_steps[self.stopped | (self.frame_steps + CHUNK < len(self.task.poses))]
+
 
 @dataclass(frozen=True)
 class Skip:
@@ -64,8 +69,9 @@ def encode_frame(bgr: np.ndarray) -> bytes:
     height, width = bgr.shape[:2]
     scale = FRAME_SIDE / min(height, width)
     if scale < 1:
-        size = (round(width * scale), round(height * scale))
-        bgr = cv2.resize(bgr, size, interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
+        while min(bgr.shape[:2]) >= 2 * FRAME_SIDE:  # halving averages, and is far quicker than other ratios
+            bgr = cv2.resize(bgr, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        bgr = cv2.resize(bgr, (round(width * scale), round(height * scale)))
     return cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes()
 
 
@@ -158,6 +164,7 @@ class TrainingSet:
         self._starts = np.cumsum([0, *map(len, self._tables)])
         table = pa.concat_tables([_SCHEMA.empty_table(), *self._tables])
         self.frame_counts: np.ndarray = pc.list_value_length(table["frame_steps"]).to_numpy()  # (episodes,)
+        self.stopped: np.ndarray = table["stopped"].to_numpy()
         self.domains: np.ndarray = table["domain"].to_numpy()  # (episodes,) str
 
     def __len__(self) -> int:

@@ -1,0 +1,65 @@
+"""The graph on which the expert flies task after task, for `collect.launch.py` and `xfly collect`.
+
+`ros2 launch` imports this under the system's Python, so it needs neither torch nor numba.
+"""
+
+import os
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from xfly_core.errors import require
+from xfly_core.options import World
+from xfly_core.processes import NodeProcess
+from xfly_core.settings import Settings, setting
+from xfly_policy.graph import Graph
+
+EXPERT, RECORDER = "xfly_training.ros.expert_node", "xfly_training.ros.recorder_node"
+NEW_TASKS = 20
+_OPEN_SKY = {"fence_radius": 10_000.0, "max_climb": 1000.0, "max_descent": 1000.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpertSettings(Settings):
+    index: int = setting(0, "The first task to fly", 0, 10**7)
+    count: int = setting(0, f"How many tasks; 0 is all of a task file, or else {NEW_TASKS}", 0, 10**6)
+    seed: int = setting(0, "Of the training tasks that are made when no task file is given", 0, 2**31 - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collection(World, ExpertSettings):
+    """Fly the expert on a ROS 2 graph, task after task. Exits 1 if no flight reaches STOP."""
+
+    out: str = setting("", "A new folder to record a bag into; empty leaves that to `ros2 bag record`")
+    speedup: float = setting(20.0, "Simulated seconds in a real one, at most", 0.01, 1000)
+    camera_height: int = setting(448, "Of the simulated camera, in pixels", 16, 4096)
+    namespace: str = setting("", "Of all nodes and topics")
+    params_file: str = setting("", "A ROS parameter file for all nodes, such as for wind or pose noise")
+
+    def nodes(self) -> list[NodeProcess]:
+        """The recorder if there is one, the follower, the bridge, and last the expert."""
+        require(self.sim != "none", "the expert needs a simulator; `xfly record` records a piloted flight")
+        require(self.tasks or self.sim == "embedded", f"{self.sim} needs a task file")
+        graph = Graph(
+            **{entry.name: vars(self)[entry.name] for entry in fields(Graph) if entry.name in vars(self)}
+        )
+        graph = graph if self.tasks else replace(graph, index=0)
+        follower, bridge = graph.vehicle_nodes()
+        world = {"tasks": str(self.tasks or ""), "scene": self.scene or ""}
+        choice = {entry.name: vars(self)[entry.name] for entry in fields(ExpertSettings)}
+        nodes = [
+            *([recorder(graph, self.out)] if self.out else []),
+            replace(follower, parameters={**follower.parameters, **_OPEN_SKY}),
+            replace(bridge, parameters={**bridge.parameters, "announce_task": False, "publish_depth": False}),
+            graph.node(EXPERT, world | choice | {"await_recorder": bool(self.out)}),
+        ]
+        # A simulated flight's chunks and setpoints must not reach a drone nearby.
+        discovery = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+        local = {discovery: os.environ.get(discovery, "LOCALHOST")}
+        return [replace(node, environment={**node.environment, **local}) for node in nodes]
+
+
+def recorder(graph: Graph, bag: Path | str) -> NodeProcess:
+    folder = Path(bag).expanduser()
+    require(not folder.exists(), f"{folder} exists already; name a new folder")
+    node = graph.node(RECORDER, {"bag": str(folder), "use_compressed": graph.use_compressed})
+    return replace(node, parameters={**node.parameters, "use_sim_time": False})  # it only copies stamps

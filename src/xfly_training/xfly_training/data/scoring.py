@@ -1,0 +1,94 @@
+"""`xfly eval --data`: a policy's controls and STOP along recorded flights. No simulator is needed.
+
+The policy is shown the recorded frames and motion, so its errors do not add up as they would in flight.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+import torch
+
+from xfly_core.errors import require
+from xfly_core.geometry import CHUNK, distance, poses_after, wrap_angle
+from xfly_policy.devices import to_device
+from xfly_policy.policy import Policy
+from xfly_training.data.recorded import Recordings
+from xfly_training.data.training_set import Episode
+from xfly_training.evaluation import flights_at_once
+from xfly_training.metrics import first_stop
+from xfly_training.windows import perceive
+
+CONTROL_ERRORS = ("control_error", "yaw_error", "endpoint_error")  # metres, degrees, metres
+STOP_RATES = ("stop_inside", "stop_outside", "stop_never")  # percent; they sum to 100
+_Decision = tuple[int, int, float, np.ndarray]  # episode, step, chance of STOP, and the three errors
+
+
+def score_recordings(
+    policy: Policy,
+    recordings: Recordings,
+    k: int = CHUNK,
+    seed: int = 0,
+    advance: Callable[[int], None] = lambda count: None,
+) -> dict[str, Any]:
+    """What `xfly eval --data --json` writes. `advance` hears how many more episodes are done."""
+    require(1 <= k <= CHUNK, f"k must be from 1 to {CHUNK}, not {k}")
+    errors: dict[str, list[np.ndarray]] = defaultdict(list)
+    stops: dict[str, list[np.ndarray]] = defaultdict(list)
+    for index, decisions in groupby(
+        _decisions(policy, recordings, k, seed), key=lambda decision: decision[0]
+    ):
+        episode = recordings.episode(index)
+        _, steps, chances, mistakes = map(np.array, zip(*decisions, strict=True))
+        errors[episode.domain].append(mistakes)
+        if episode.stopped:
+            inside = distance(episode.task.poses[steps], episode.task.goal) < episode.radius
+            first = first_stop(chances)
+            stops[episode.domain].append(np.array([first[:-1] @ inside, first[:-1] @ ~inside, first[-1]]))
+        advance(1)
+    overall = _summary(*([item for items in scores.values() for item in items] for scores in (errors, stops)))
+    return overall | {"per_domain": {name: _summary(errors[name], stops[name]) for name in sorted(errors)}}
+
+
+def anchors(episode: Episode, k: int) -> list[int]:
+    """The first real frame at least k controls after the last anchor; and the last frame before a STOP."""
+    steps: list[int] = []
+    for step in episode.labelled_steps.tolist():
+        if not steps or step >= steps[-1] + k or (episode.stopped and step == episode.frame_steps[-1]):
+            steps.append(step)
+    return steps
+
+
+def _decisions(policy: Policy, recordings: Recordings, k: int, seed: int) -> Iterator[_Decision]:
+    points = ((i, step) for i in range(len(recordings)) for step in anchors(recordings.episode(i), k))
+    network, config = policy.network, policy.config
+    while batch := list(islice(points, min(flights_at_once(policy), 256))):
+        windows = recordings.windows([(index, np.array([step])) for index, step in batch], policy)
+        noise = [np.random.default_rng([seed, *point]).standard_normal((CHUNK, 4)) for point in batch]
+        with torch.no_grad(), policy.autocast():
+            fused = perceive(policy, windows)
+            start = to_device(config.noise_scale * np.array(noise, np.float32), policy.device)
+            chunks = network.controller.sample(start, network.controller.remember(fused.tokens))
+            chances = network.stop_logit(fused).cpu().double().sigmoid().numpy() * (windows.steps > 0)
+        errors = control_errors(chunks.cpu().numpy() * np.array(config.control_scale), windows.controls)
+        for (index, step), chance, error in zip(batch, chances, errors, strict=True):
+            yield index, step, chance, error
+
+
+def control_errors(controls: np.ndarray, recorded: np.ndarray) -> np.ndarray:
+    """(B, 8, 4) chunks to their (B, 3) `CONTROL_ERRORS`: per control, and at the end of the chunk."""
+    ends = [poses_after(np.zeros(4), chunks)[:, -1] for chunks in (controls, recorded)]
+    turns = np.degrees(np.abs(wrap_angle(controls[..., 3] - recorded[..., 3])))
+    return np.column_stack([distance(controls, recorded).mean(axis=1), turns.mean(axis=1), distance(*ends)])
+
+
+def _summary(errors: list[np.ndarray], stops: list[np.ndarray]) -> dict[str, Any]:
+    rates = (100 * np.mean(stops, axis=0)).tolist() if stops else [None] * len(STOP_RATES)
+    return {
+        "episodes": len(errors),
+        "decisions": sum(map(len, errors)),
+        **dict(zip(CONTROL_ERRORS, np.concatenate(errors).mean(axis=0).tolist(), strict=True)),
+        **dict(zip(STOP_RATES, rates, strict=True)),
+    }
