@@ -1,5 +1,6 @@
 """A checkpoint is a folder: `config.json`, and the trainable weights in `weights.safetensors`."""
 
+import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -53,6 +54,11 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
         raise InputError(f"{folder / WEIGHTS} cannot be read: {error}") from None
     require(all_finite(weights), f"{folder / WEIGHTS} holds weights that are not finite")
     return weights
+
+
+def fingerprint(folder: Path) -> str:
+    """Differs wherever the weights or the config do."""
+    return hashlib.sha256((folder / CONFIG).read_bytes() + (folder / WEIGHTS).read_bytes()).hexdigest()[:16]
 
 
 def all_finite(weights: dict[str, Tensor]) -> bool:

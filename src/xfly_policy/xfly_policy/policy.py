@@ -26,10 +26,12 @@ class Policy:
         self.network = Network(config.network, self.backbone).to(self.device).eval()
 
     @classmethod
-    def load(cls, folder: Path | str | None = None, device: str = "cpu") -> "Policy":
-        """Open a checkpoint; by default, the one shipped in this package."""
+    def load(
+        cls, folder: Path | str | None = None, device: str = "cpu", config: PolicyConfig | None = None
+    ) -> "Policy":
+        """Open a checkpoint; by default, the one shipped in this package. A `config` replaces its own."""
         folder = Path(folder or checkpoint.SHIPPED)
-        config, weights = checkpoint.read_config(folder), checkpoint.read_weights(folder)
+        config, weights = config or checkpoint.read_config(folder), checkpoint.read_weights(folder)
         policy = cls(config, device)
         try:
             policy.network.load_state_dict(weights)

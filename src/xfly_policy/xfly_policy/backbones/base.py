@@ -39,7 +39,7 @@ class Backbone(ABC):
 
     @abstractmethod
     def slow(self, tokens: Sequence[list[int]], keyframes: Tensor | None, counts: np.ndarray) -> SlowTokens:
-        """Read G instructions, each with (K, fast_tokens, fast_width) keyframes: the first `count` are real."""
+        """Read G instructions, each with (K, fast_tokens, fast_width) keyframes, `count` of them real."""
 
     def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
         limit = f"the limit is {MAX_INSTRUCTION_TOKENS} tokens"

@@ -1,0 +1,134 @@
+"""`xfly eval`"""
+
+import hashlib
+import math
+import os
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from xfly_core.errors import require
+from xfly_core.files import write_json
+from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
+from xfly_core.options import World, parse
+from xfly_core.task_files import read_tasks
+from xfly_core.tasks import Task
+from xfly_training.flights import Flight
+from xfly_training.metrics import summarise
+
+if TYPE_CHECKING:
+    from xfly_sim_bridge.simulator import Simulator
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(World):
+    """Score a policy: fly each task once, and average over where it would first have stopped."""
+
+    checkpoint: Path | None = None
+    """A checkpoint's folder. By default, the shipped one."""
+    policy: Literal["checkpoint", "expert", "still", "straight"] = "checkpoint"
+    """`still` stops where it starts; `straight` flies ahead for the one distance that scores best."""
+    k: int = CHUNK
+    """Controls flown between decisions, from 1 to 8."""
+    radius: float = SUCCESS_RADIUS
+    """Metres from the goal within which a flight succeeds."""
+    seed: int = 0
+    """Fixes each route's light and flow noise."""
+    device: str = "auto"
+    """cpu, cuda, or auto for a GPU where there is one."""
+    json: Path | None = None
+    """Write the metrics here."""
+
+    def __post_init__(self) -> None:
+        require(1 <= self.k <= CHUNK, f"--k must be from 1 to {CHUNK}, not {self.k}")
+        require(0 < self.radius < math.inf, f"--radius must be above 0, not {self.radius}")
+        require(not (self.json and self.json.is_dir()), f"--json {self.json} is a folder")
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(Options, "eval", arguments)
+    require(options.tasks, "give --tasks FILE; `xfly tasks` writes one")
+    assert options.tasks
+    tasks = read_tasks(options.tasks)
+    summary = summarise(tasks, _flights(options, tasks), options.radius)
+    if options.json:
+        write_json(options.json, summary)
+    _print(summary)
+    return 0
+
+
+def _flights(options: Options, tasks: list[Task]) -> list[Flight]:
+    from xfly_sim_bridge.worlds import open_simulator
+    from xfly_training import baselines
+
+    if options.policy == "still":
+        return baselines.still(tasks)
+    device = "cpu"
+    if options.policy == "checkpoint":
+        from xfly_policy.devices import find_device
+
+        device = str(find_device(options.device))
+    with closing(open_simulator(options, device)) as simulator:
+        if options.policy == "expert":
+            return baselines.expert(tasks, simulator)
+        if options.policy == "straight":
+            return baselines.straight(tasks, simulator, options.radius)
+        return _fly_checkpoint(options, tasks, simulator, device)
+
+
+def _fly_checkpoint(options: Options, tasks: list[Task], simulator: "Simulator", device: str) -> list[Flight]:
+    from xfly_policy import checkpoint
+    from xfly_policy.policy import Policy
+    from xfly_training.evaluation import evaluate
+    from xfly_training.progress import progress_bars
+
+    assert options.tasks
+    policy = Policy.load(options.checkpoint, device)
+    weights = checkpoint.fingerprint(options.checkpoint or checkpoint.SHIPPED)
+    inputs = repr([weights, options.sim, options.scene, options.k, options.radius, options.seed, device])
+    name = hashlib.sha256(inputs.encode() + options.tasks.read_bytes()).hexdigest()[:24]
+    journal = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "xfly" / f"eval-{name}.jsonl"
+    with progress_bars() as show:
+        flights = evaluate(
+            policy,
+            simulator,
+            tasks,
+            options.k,
+            options.seed,
+            options.radius,
+            batch=None if options.sim == "embedded" else 4 * max(len(options.endpoints), 2),
+            journal=journal,
+            report=lambda done: show("flying", done, len(tasks), {}),
+        )
+    if failed := sum(flight.failed for flight in flights):
+        print(
+            f"{failed} flights failed and count against the score. Run again to fly only those.",
+            file=sys.stderr,
+        )
+    else:
+        journal.unlink(missing_ok=True)
+    return flights
+
+
+def _print(summary: dict[str, Any]) -> None:
+    rows = (
+        {**summary["per_scene"], "all": summary} if 1 < len(summary["per_scene"]) <= 16 else {"all": summary}
+    )
+    columns = {
+        "sr": "SR %",
+        "osr": "OSR %",
+        "spl": "SPL %",
+        "ne": "NE m",
+        "sr_deployed": "deployed %",
+        "collision_rate": "collided %",
+    }
+    width = max(map(len, rows))
+    print(f"{'':{width}} episodes", *(f"{title:>10}" for title in columns.values()))
+    for scene, row in rows.items():
+        print(f"{scene:{width}} {row['episodes']:8}", *(f"{row[name]:10.2f}" for name in columns))
+    print(
+        "Outcomes:",
+        ", ".join(f"{name.replace('_', ' ')} {share:.1f}%" for name, share in summary["outcomes"].items()),
+    )

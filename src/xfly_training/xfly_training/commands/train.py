@@ -1,0 +1,34 @@
+"""`xfly train`"""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+import tyro
+
+from xfly_core.options import parse
+from xfly_training.job import Job
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Job):
+    __doc__ = Job.__doc__
+
+    stage: tyro.conf.Positional[Literal["bc", "dagger", "grpo", "all"]]
+    """The stage to run, or all three in turn."""
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(Options, "train", arguments)
+    from xfly_training.progress import progress_bars
+    from xfly_training.training import train
+
+    first_rank = os.environ.get("RANK", "0") == "0"
+    with progress_bars(shown=first_rank) as show:
+        try:
+            folder = train(options.stage, options, show)
+        except FloatingPointError as error:
+            raise SystemExit(f"xfly train: {error}") from None
+    if first_rank:
+        print(f"Trained {folder}. Curves: tensorboard --logdir {options.out}")
+    return 0

@@ -1,0 +1,87 @@
+"""Flies every task once. With a journal, an interrupted evaluation goes on where it stopped."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
+from xfly_core.tasks import Task
+from xfly_policy.policy import Policy
+from xfly_sim_bridge.simulator import Simulator
+from xfly_training.flights import Flight, Flights
+from xfly_training.rollout import fly, route_seeds
+
+NEGLIGIBLE = 1e-4  # a flight that has arrived, and would still be flying with less chance than this, is ended
+
+
+def flights_at_once(policy: Policy) -> int:
+    if policy.device.type == "cpu":
+        return 4 if policy.config.backbone.kind == "vlm" else 16
+    return 64 if policy.config.backbone.kind == "vlm" else 4096
+
+
+def evaluate(
+    policy: Policy,
+    simulator: Simulator,
+    tasks: Sequence[Task],
+    k: int = CHUNK,
+    seed: int = 0,
+    radius: float = SUCCESS_RADIUS,
+    batch: int | None = None,
+    journal: Path | None = None,
+    report: Callable[[int], None] = lambda done: None,
+) -> list[Flight]:
+    """The policy's flight of each task, for `metrics.summarise`. `report` hears how many are done."""
+    flown = _read_journal(journal) if journal and journal.exists() else {}
+    report(len(flown))
+    by_lens = defaultdict(list)
+    for index, task in enumerate(tasks):
+        if index not in flown:
+            by_lens[task.camera.aspect, task.camera.fov].append(index)
+    batch = batch or flights_at_once(policy)
+    for indices in by_lens.values():
+        for first in range(0, len(indices), batch):
+            part = indices[first : first + batch]
+            flights = _fly_until_settled(policy, simulator, [tasks[index] for index in part], k, seed, radius)
+            new = {index: flights.flight(row) for row, index in enumerate(part)}
+            if journal:
+                _append(journal, {index: flight for index, flight in new.items() if not flight.failed})
+            flown |= new
+            report(len(flown))
+    return [flown[index] for index in range(len(tasks))]
+
+
+def _fly_until_settled(
+    policy: Policy, simulator: Simulator, tasks: list[Task], k: int, seed: int, radius: float
+) -> Flights:
+    goals = np.array([task.goal for task in tasks])
+    arrived = np.zeros(len(tasks), bool)
+
+    def settled(flights: Flights, rows: np.ndarray, depth: int) -> np.ndarray:
+        arrived[rows] |= distance(flights.tracks[rows, depth * k], goals[rows]) < radius
+        return arrived[rows] & (np.prod(1 - flights.stop_probability[rows], axis=1) < NEGLIGIBLE)
+
+    return fly(policy, simulator, tasks, route_seeds(tasks, seed), k, settled)
+
+
+def _append(journal: Path, flights: dict[int, Flight]) -> None:
+    journal.parent.mkdir(parents=True, exist_ok=True)
+    lines = [
+        json.dumps([index, asdict(flight)], default=np.ndarray.tolist) for index, flight in flights.items()
+    ]
+    with journal.open("a") as file:
+        file.write("".join(f"\n{line}" for line in lines))  # a line cut short by a kill never joins the next
+
+
+def _read_journal(journal: Path) -> dict[int, Flight]:
+    records = [json.loads(line) for line in journal.read_text().splitlines() if line.endswith("}]")]
+    return {
+        index: Flight(
+            **{name: np.array(value) if isinstance(value, list) else value for name, value in fields.items()}
+        )
+        for index, fields in records
+    }

@@ -1,0 +1,143 @@
+"""The supervised loop that BC and DAgger share. Each step depends only on the seed and its number."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from xfly_core.errors import require
+from xfly_policy.policy import Policy
+from xfly_training import ranks
+from xfly_training.losses import LossWeights, supervised_losses
+from xfly_training.optimiser import Optimiser
+from xfly_training.stage import Stage
+from xfly_training.windows import Mixture, perceive
+
+REPORT_PERIOD = 1.0  # seconds; reading a figure waits for the GPU
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The defaults are the paper's, for BC."""
+
+    steps: int | None = None  # None: as many as the stage's epochs take
+    minutes: float | None = None  # train for this long instead, which no rerun repeats exactly
+    round_steps: int = 100  # between fresh lessons, and between chances to save
+    batch: int = 128  # windows
+    run: int = 4  # windows that share an instruction and keyframes, which the slow path then reads once
+    shard: int | None = None  # windows in one backward pass; None: what the device holds with ease
+    rate: float = 1e-4
+    muon: bool = False
+    warm_up: int = 500
+    decay: float = 1.0  # the last share of the steps, over which the rate falls to zero along a cosine
+    weight_decay: float = 0.01
+    clip: float = 1.0
+    history_dropout: float = 0.15
+    every_flow_step: bool = False
+    weights: LossWeights = LossWeights()  # noqa: RUF009 (frozen)
+
+    def __post_init__(self) -> None:
+        for name in "steps", "minutes", "round_steps", "batch", "run", "shard", "rate", "clip":
+            value = getattr(self, name)
+            require(value is None or 0 < value < math.inf, f"{name} must be above 0, not {value}")
+        require(self.batch % self.run == 0, f"batch {self.batch} is no multiple of run {self.run}")
+
+    def share_of_rate(self, step: int, steps: int) -> float:
+        fallen = max(step / steps - (1 - self.decay), 0) / max(self.decay, 1e-9)
+        return (
+            min((step + 1) / max(min(self.warm_up, steps // 4), 1), 1) * (1 + math.cos(math.pi * fallen)) / 2
+        )
+
+
+def fit(
+    policy: Policy,
+    settings: Fit,
+    stage: Stage,
+    part: str,
+    seed: int,
+    mixture_for: Callable[[int], Mixture],
+    error: Callable[[], float] | None = None,
+) -> None:
+    """Train in rounds, each on its own mixture. Given an `error`, keep the round where it was least."""
+    network = policy.network
+    optimiser = Optimiser(network, {"": settings.rate}, settings.weight_decay, settings.muon)
+    step, steps, spent, least, best = 0, settings.steps or 10**9, 0.0, math.inf, {}
+    if saved := stage.load(part):
+        groups, facts = saved
+        network.load_state_dict(groups["network"])
+        optimiser.load_state(groups["optimiser"])
+        step, steps, spent, least, best = *facts["counters"], groups.get("best", {})  # type: ignore[assignment]
+
+    while step < steps:
+        began = reported = time.monotonic()
+        first = reported_step = step
+        mixture = mixture_for(step // settings.round_steps)
+        network.train()
+        while step < min(first + settings.round_steps, steps):
+            terms = _backward(policy, settings, mixture, [seed, step])
+            ranks.sum_gradients(network.parameters())
+            terms["gradient"] = optimiser.step(settings.share_of_rate(step, steps), settings.clip)
+            step += 1
+            if time.monotonic() - reported > REPORT_PERIOD or step == steps:
+                figures = {name: float(term) for name, term in terms.items()}
+                if not math.isfinite(figures["gradient"]):
+                    raise FloatingPointError(
+                        f"{part}: the loss is not finite at step {step}; try a lower rate"
+                    )
+                pace = (step - reported_step) * settings.batch / (time.monotonic() - reported)
+                stage.report(part, step, steps, figures | {"windows_per_second": pace})
+                reported, reported_step = time.monotonic(), step
+        network.eval()
+
+        if error and (measured := error()) < least:
+            least, best = measured, {name: value.clone() for name, value in network.state_dict().items()}
+        if settings.minutes and first:  # the first round, which compiles, is not on the clock
+            seconds = ranks.gather(time.monotonic() - began)[0]
+            spent += seconds
+            steps = step + max(round((60 * settings.minutes - spent) / seconds * (step - first)), 0)
+            steps = step if step - first < settings.round_steps else steps
+        if stage.save_due() or step == steps:
+            groups = {"network": network.state_dict(), "optimiser": optimiser.state(), "best": best}
+            stage.save(part, groups, {"counters": [step, steps, spent, least]})
+    if best:
+        network.load_state_dict(best)
+
+
+def _backward(policy: Policy, settings: Fit, mixture: Mixture, seed: list[int]) -> dict[str, Tensor]:
+    """Add the gradient of this rank's shards of one batch. Returns the last shard's terms."""
+    contexts = settings.batch // settings.run
+    shard = max(
+        (settings.shard or min(_easy_shard(policy), settings.batch // ranks.count())) // settings.run, 1
+    )
+    # Each source gets its share of the contexts; a random offset rounds them fairly.
+    shares = np.cumsum([0, *(share for _, share in mixture)])
+    counts = np.diff(np.floor(shares / shares[-1] * contexts + np.random.default_rng(seed).random())).astype(
+        int
+    )
+    shards = [
+        (source, min(shard, count - first))
+        for (source, _), count in zip(mixture, counts.tolist(), strict=True)
+        for first in range(0, count, shard)
+    ]
+    terms = {}
+    for index in ranks.own(len(shards)):
+        source, size = shards[index]
+        torch.manual_seed(int(np.random.default_rng([*seed, index, 1]).integers(2**62)))
+        windows = source.draw([*seed, index, 2], size, settings.run)
+        with policy.autocast():
+            fused = perceive(policy, windows, settings.history_dropout)
+            terms = supervised_losses(policy, fused, windows, settings.weights, settings.every_flow_step)
+        (terms["loss"] * size / contexts).backward()
+    return {name: term.detach() for name, term in terms.items()}
+
+
+def _easy_shard(policy: Policy) -> int:
+    vlm = policy.config.backbone.kind == "vlm"
+    if policy.device.type == "cpu":
+        return 4 if vlm else 16
+    gigabytes = torch.cuda.get_device_properties(policy.device).total_memory >> 30
+    return 2 ** int(math.log2(gigabytes * (2 if vlm else 24)))

@@ -1,0 +1,64 @@
+"""What was flown: one flight, and a batch that a rollout fills in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xfly_core.geometry import CONTROL_BUDGET
+
+
+@dataclass(frozen=True)
+class Flight:
+    """A flight with STOP disabled."""
+
+    track: np.ndarray  # (controls + 1, 4); a collision's own control is left out
+    anchors: np.ndarray  # (D,) indices into the track at which a decision was made
+    stop_probability: np.ndarray  # (D,)
+    collided: bool = False
+    failed: bool = False  # a render failed, or the policy's output was not finite
+
+
+@dataclass(frozen=True)
+class Flights:
+    k: int  # decision d was made at control d k
+    tracks: np.ndarray  # (B, budget + 1, 4); the last pose repeats after a flight's end
+    lengths: np.ndarray  # (B,) controls flown
+    decisions: np.ndarray  # (B,) made
+    stop_logit: np.ndarray  # (B, D)
+    stop_probability: np.ndarray  # (B, D); zero where no legal decision was made
+    collided: np.ndarray  # (B,)
+    failed: np.ndarray  # (B,)
+
+    @classmethod
+    def at(cls, starts: np.ndarray, k: int) -> "Flights":
+        count, depths = len(starts), -(-CONTROL_BUDGET // k)
+        tracks = np.repeat(starts[:, None].astype(float), CONTROL_BUDGET + 1, axis=1)
+        lengths, decisions = np.zeros((2, count), int)
+        logit, probability = np.zeros((2, count, depths))
+        collided, failed = np.zeros((2, count), bool)
+        return cls(k, tracks, lengths, decisions, logit, probability, collided, failed)
+
+    def decide(self, rows: np.ndarray, stop_logit: np.ndarray, stop_probability: np.ndarray) -> None:
+        self.stop_logit[rows, self.decisions[rows]] = stop_logit
+        self.stop_probability[rows, self.decisions[rows]] = stop_probability
+        self.decisions[rows] += 1
+
+    def move(self, rows: np.ndarray, poses: np.ndarray, hits: np.ndarray) -> None:
+        """Extend flights of one length by (R, n, 4) poses, up to the first of their (R, n) collisions."""
+        step = self.lengths[rows[0]]
+        clear = np.where(hits.any(axis=1), hits.argmax(axis=1), poses.shape[1])
+        reached = np.concatenate([self.tracks[rows, step, None], poses], axis=1)
+        ahead = np.minimum(np.arange(CONTROL_BUDGET + 1 - step), clear[:, None])
+        self.tracks[rows, step:] = reached[np.arange(len(rows))[:, None], ahead]
+        self.lengths[rows] += clear
+        self.collided[rows] = hits.any(axis=1)
+
+    def flight(self, row: int) -> Flight:
+        made = self.decisions[row]
+        return Flight(
+            self.tracks[row, : self.lengths[row] + 1],
+            self.k * np.arange(made),
+            self.stop_probability[row, :made],
+            bool(self.collided[row]),
+            bool(self.failed[row]),
+        )

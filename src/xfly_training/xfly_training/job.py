@@ -1,0 +1,34 @@
+"""What to train. The command line, Python and the training nodes all fill in this."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from xfly_core.errors import require
+from xfly_core.options import World
+
+STAGES = ("bc", "dagger", "grpo")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(World):
+    """Train a policy. Run the same command again, and it resumes."""
+
+    out: Path
+    """The run's folder. It is also the checkpoint of the last stage that has finished."""
+    preset: Literal["lite", "small", "paper", "smoke"] = "lite"
+    """The policy's size, and the settings that suit it. `smoke` shows in minutes that training runs."""
+    recipe: Literal["ours", "paper"] = "ours"
+    """Whose DAgger and Flow-GRPO."""
+    init: Path | None = None
+    """The checkpoint to start from, or `shipped`. By default, the stage before in the same folder."""
+    set: tuple[str, ...] = ()
+    """Settings to change, such as bc.fit.rate=3e-4 or dagger.fit.minutes=5."""
+    seed: int = 0
+    """Fixes the tasks, the first weights and all noise."""
+    device: str = "auto"
+    """cpu, cuda, or auto for a GPU where there is one."""
+
+    def __post_init__(self) -> None:
+        require(0 <= self.seed < 2**32, f"--seed must be from 0 to 2^32 - 1, not {self.seed}")
+        require(self.sim != "none", "training needs a simulator, or --data")

@@ -1,0 +1,109 @@
+"""Each preset's policy, and how each recipe trains it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+from xfly_core.errors import InputError, require
+from xfly_policy.config import POLICIES, PolicyConfig
+from xfly_training.bc import Bc
+from xfly_training.dagger import Dagger
+from xfly_training.fitting import Fit
+from xfly_training.losses import LossWeights
+
+Settings = TypeVar("Settings")
+
+
+@dataclass(frozen=True)
+class Plan:
+    policy: PolicyConfig
+    bc: Bc
+    dagger: Dagger
+
+
+OUR_WEIGHTS = LossWeights(stop=0.3, endpoint=0, smoothness=0, speed=0, yaw=0, action=0, hints=0.2)
+LITE_FIT = Fit(
+    batch=1024,
+    rate=2e-3,
+    muon=True,
+    warm_up=100,
+    decay=0.5,
+    weight_decay=0.03,
+    history_dropout=0.05,
+    every_flow_step=True,
+    weights=OUR_WEIGHTS,
+)
+
+
+def plan_for(preset: str, recipe: str) -> Plan:
+    if preset == "smoke":
+        return _shrunk(plan_for("lite", recipe))
+    if preset == "lite":
+        bc = Bc(epochs=1, windows=3_000_000, routes=4096, tuning_rate=2e-4, fit=LITE_FIT)
+        ours = replace(LITE_FIT, steps=12_000, round_steps=160, rate=1.5e-3)
+        papers = replace(LITE_FIT, rate=5e-4, warm_up=50, decay=1.0)
+    else:
+        bc, papers = Bc(), Dagger().fit
+        ours = replace(papers, steps=10_000, every_flow_step=True, weights=OUR_WEIGHTS)
+    dagger = Dagger(fit=papers) if recipe == "paper" else Dagger("pursuit", routes=4 * ours.batch, fit=ours)
+    return Plan(POLICIES[preset], bc, dagger)
+
+
+def _shrunk(plan: Plan) -> Plan:
+    """Every part of a plan, at a size that shows only that it runs."""
+    return overridden(
+        plan,
+        [
+            *("policy.network.width=64", "policy.network.blocks=1", "policy.network.text_blocks=1"),
+            *("policy.network.controller_width=32", "policy.backbone.image_size=64"),
+            *("bc.routes=8", "bc.fit.batch=16", "bc.fit.steps=20", "bc.fit.round_steps=5"),
+            *("dagger.routes=8", "dagger.fit.batch=16", "dagger.fit.steps=6", "dagger.fit.round_steps=3"),
+            *("dagger.rounds=2", "dagger.epochs=2", "dagger.validation_windows=8"),
+        ],
+    )
+
+
+def overridden(settings: Settings, assignments: Sequence[str]) -> Settings:
+    """Apply assignments such as `bc.fit.rate=3e-4`. Values are JSON, or plain text for a text field."""
+    changes: dict[str, Any] = {}
+    for assignment in assignments:
+        path, equals, text = assignment.partition("=")
+        require(equals, f"--set {assignment}: expected NAME=VALUE, such as bc.fit.rate=3e-4")
+        *parents, name = path.split(".")
+        level = changes
+        for parent in parents:
+            level = level.setdefault(parent, {})
+            require(isinstance(level, dict), f"--set {assignment}: {parent} was given a value of its own too")
+        level[name] = text
+    return _changed(settings, changes, "")
+
+
+def _changed(settings: Any, changes: dict[str, Any], path: str) -> Any:
+    require(is_dataclass(settings), f"--set {path[:-1]} is a value, with no fields")
+    names, values = [field.name for field in fields(settings)], {}
+    for name, change in changes.items():
+        require(name in names, f"--set {path}{name}: no such setting; there are {', '.join(names)}")
+        if isinstance(change, dict):
+            values[name] = _changed(getattr(settings, name), change, f"{path}{name}.")
+        else:
+            values[name] = _parsed(change, get_type_hints(type(settings))[name], path + name)
+    return replace(settings, **values)
+
+
+def _parsed(text: str, kind: Any, path: str) -> Any:
+    kinds = get_args(kind) or (kind,)
+    if get_origin(kind) is Literal:
+        require(text in kinds, f"--set {path}: choose from {', '.join(kinds)}, not {text}")
+    if str in kinds or get_origin(kind) is Literal:
+        return text
+    try:
+        value = json.loads(text)
+    except ValueError:
+        value = text
+    if get_origin(kind) is tuple:
+        if isinstance(value, list):
+            return tuple(_parsed(json.dumps(item), kinds[0], path) for item in value)
+    elif type(value) in kinds or (type(value) is int and float in kinds):
+        return value
+    raise InputError(f"--set {path}: {text} is not of type {getattr(kind, '__name__', kind)}")

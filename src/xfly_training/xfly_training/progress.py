@@ -1,0 +1,36 @@
+"""Progress bars for training and evaluation."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
+
+SHOWN_FIGURES = ("loss", "reward", "sr")
+
+
+@contextmanager
+def progress_bars(shown: bool = True) -> Iterator[Callable[[str, int, int, dict[str, float]], None]]:
+    """Yields a function that takes a bar's name, its step and steps, and the latest figures."""
+    columns = (
+        "{task.description}",
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        "{task.fields[figures]}",
+    )
+    progress = Progress(*columns, console=Console(stderr=True), disable=not shown)
+    bars: dict[str, TaskID] = {}
+
+    def show(name: str, step: int, steps: int, figures: dict[str, float]) -> None:
+        if name not in bars:
+            progress.start()
+            bars[name] = progress.add_task(name, figures="")
+        text = "  ".join(f"{key} {figures[key]:.3g}" for key in SHOWN_FIGURES if key in figures)
+        progress.update(bars[name], completed=step, total=steps, figures=text)
+
+    try:
+        yield show
+    finally:
+        if bars:
+            progress.stop()

@@ -1,0 +1,96 @@
+"""Runs the stages of a job, each from the last one's weights."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+
+from xfly_core.errors import require
+from xfly_policy import checkpoint
+from xfly_policy.config import PolicyConfig
+from xfly_policy.policy import Policy
+from xfly_training import ranks
+from xfly_training.acceleration import accelerate
+from xfly_training.bc import train_bc
+from xfly_training.dagger import train_dagger
+from xfly_training.job import STAGES, Job
+from xfly_training.material import Material
+from xfly_training.presets import Plan, overridden, plan_for
+from xfly_training.simulated import FOV_CHANGE, TILT
+from xfly_training.stage import Listener, Stage
+
+TRAINERS: dict[str, Callable[..., None]] = {"bc": train_bc, "dagger": train_dagger}
+
+
+def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
+    """Run `bc`, `dagger`, `grpo` or `all`, or what is left of it. Returns the last stage's checkpoint."""
+    require(stages in (*STAGES, "all"), f"the stage must be {', '.join(STAGES)} or all, not {stages!r}")
+    plan = overridden(plan_for(job.preset, job.recipe), job.set)
+    names = STAGES if stages == "all" else (stages,)
+    start = _first_weights(names[0], job)
+    with ranks.joined(job.device) as device, closing(Material(job, device)) as material:
+        for name in names:
+            start = _run_stage(name, job, plan, start, material, listener)
+    assert start
+    return start
+
+
+def _first_weights(name: str, job: Job) -> Path | None:
+    if job.init:
+        start = checkpoint.SHIPPED if str(job.init) == "shipped" else job.init
+        checkpoint.read_config(start)
+        return start
+    earlier = [job.out / stage for stage in STAGES[: STAGES.index(name)] if (job.out / stage).is_dir()]
+    require(
+        earlier or name == "bc",
+        f"{name} starts from trained weights: give --init, or train bc in {job.out} first",
+    )
+    return earlier[-1] if earlier else None
+
+
+def _run_stage(
+    name: str, job: Job, plan: Plan, start: Path | None, material: Material, listener: Listener | None
+) -> Path:
+    settings = getattr(plan, name)
+    # Paths go by name alone: a run may move, and a shared checkpoint should not show its author's disk.
+    record = {
+        "preset": job.preset,
+        "seed": job.seed,
+        "sim": job.sim,
+        **{key: value and Path(value).name for key, value in [("scene", job.scene), ("tasks", job.tasks)]},
+        "start": checkpoint.fingerprint(start) if start else None,
+        "policy": [change for change in job.set if change.startswith("policy.")],
+        "settings": asdict(settings),
+    }
+    with Stage(job.out, name, record, listener) as stage:
+        if not stage.checkpoint.exists():
+            torch.manual_seed(job.seed)
+            policy = _open_policy(job, plan, start, material)
+            accelerate(policy)
+            TRAINERS[name](policy, settings, material, stage, len(STAGES) * job.seed + STAGES.index(name))
+            policy.config = _with_lens_ranges(policy.config, material)
+            stage.finish(policy)
+        if not any((job.out / later).exists() for later in STAGES[STAGES.index(name) + 1 :]):
+            stage.publish()
+    return stage.checkpoint
+
+
+def _open_policy(job: Job, plan: Plan, start: Path | None, material: Material) -> Policy:
+    if start:
+        changes = [change for change in job.set if change.startswith("policy.")]
+        config = overridden(replace(plan, policy=checkpoint.read_config(start)), changes).policy
+        return Policy.load(start, material.device, config)
+    camera = material.camera()
+    seen = {"fov_range": (camera.fov,) * 2, "pitch_range": (camera.pitch,) * 2}
+    return Policy(
+        replace(plan.policy, control_scale=material.control_scale(), camera=camera, **seen), material.device
+    )
+
+
+def _with_lens_ranges(config: PolicyConfig, material: Material) -> PolicyConfig:
+    camera = material.camera()
+    fovs = [*config.fov_range, *(camera.fov + change for change in FOV_CHANGE)]
+    pitches = [*config.pitch_range, camera.pitch - TILT, camera.pitch + TILT]
+    return replace(config, fov_range=(min(fovs), max(fovs)), pitch_range=(min(pitches), max(pitches)))
