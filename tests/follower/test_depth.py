@@ -55,6 +55,17 @@ def test_a_mission_that_keeps_flying_at_a_wall_stops_short_and_ends_by_name(vehi
     assert 2.5 < START[0] + 20 - rig.poses[:, 0].max() < 4
 
 
+def test_a_wind_toward_a_wall_that_is_met_at_a_slant_does_not_push_the_vehicle_in():
+    rig = Rig(Vehicle(wind=(0.8, 1.5, 0), pose=np.array([0, 0, 30, math.radians(12)])), noise=0.05).begin()
+    rig.depth = wall(1, 5.0)
+    while not rig.progress.aborted:
+        rig.send(STRAIGHT)
+        rig.until(lambda: rig.progress.dropped)
+        rig.run(1.1)
+    assert rig.progress.reason.startswith("blocked")
+    assert rig.poses[:, 1].max() < 5 - 1
+
+
 def test_a_blocked_mission_goes_on_if_the_policy_turns_away():
     rig = Rig().begin()
     rig.depth = wall(0, START[0] + 20)

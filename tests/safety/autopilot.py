@@ -8,7 +8,8 @@ count only in that mode, and a second of silence ends it. `mavros_msgs` has no w
 from collections import deque
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovariance
+from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 
@@ -18,6 +19,7 @@ from xfly_core.missions import SECOND
 from xfly_core.ros import messages, topics
 
 POSE, SETPOINT = "/mavros/local_position/pose", "/mavros/setpoint_position/local"
+ODOMETRY = "/mavros/local_position/odom"
 TICK = SECOND // 50
 OFFBOARD_LOSS = SECOND  # COM_OF_LOSS_T
 
@@ -28,11 +30,14 @@ class Autopilot:
         self.now = 1000 * SECOND
         self.mode = "POSCTL"
         self.sticks = (0, 0, 0)
+        self.wall = None  # the x of a wall that a depth camera sees
         self.setpoints = deque(maxlen=5000)  # (stamp, setpoint, the vehicle's pose then)
         self.heal()
         self._clock = topics.CLOCK.publisher(node)
         self._pose = node.create_publisher(PoseStamped, POSE, qos_profile_sensor_data)
         self._image = topics.IMAGE.publisher(node)
+        self.depth = topics.DEPTH.publisher(node)
+        self._odometry = node.create_publisher(Odometry, ODOMETRY, qos_profile_sensor_data)
         node.create_subscription(PoseStamped, SETPOINT, self._on_setpoint, qos_profile_sensor_data)
 
     def heal(self):
@@ -56,10 +61,16 @@ class Autopilot:
         self.vehicle.step(self.setpoints[-1][1] if offboard else None)
         ticks = self.now // TICK
         if ticks % 2 == 0:
-            self._send(self._pose, self.spoil_pose(messages.pose_message(self.vehicle.pose, self.now, "map")))
+            pose = messages.pose_message(self.vehicle.pose, self.now, "map")
+            if self._odometry.get_subscription_count():
+                self._odometry.publish(Odometry(header=pose.header, pose=PoseWithCovariance(pose=pose.pose)))
+            self._send(self._pose, self.spoil_pose(pose))
         if ticks % 4 == 0:
             pixels = np.full((32, 32, 3), ticks % 251, np.uint8)
             self._send(self._image, self.spoil_image(messages.image_message(pixels, self.now, "camera")))
+            if self.wall is not None:
+                depth = np.full((32, 32), self.wall - self.vehicle.pose[0], np.float32)
+                self.depth.publish(messages.image_message(depth, self.now, "camera"))
         self.tell_time()
 
     def tell_time(self):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from safety.autopilot import SETPOINT
+from safety.autopilot import ODOMETRY, SETPOINT
 from xfly_core.geometry import distance
 from xfly_core.missions import SECOND
 
@@ -58,7 +58,7 @@ def test_a_pilot_takes_over_and_hands_back_without_a_lunge(hovering):
     began = hovering.now
     hovering.run(3)
     setpoints, poses = hovering.setpoints(began)
-    assert distance(setpoints, poses[0]).max() < 2.1
+    assert distance(setpoints, poses[0]).max() < 0.3
     assert not hovering.stopped
 
 
@@ -80,6 +80,23 @@ def test_a_waiting_mission_names_the_silent_topic(hovering, sensor, topic):
     hovering.run(0.3)
     assert hovering.status.state == "waiting"
     assert f"{topic} is silent" in hovering.status.reason
+
+
+def test_on_odometry_the_depth_brake_stops_short_of_a_wall_and_the_mission_ends_by_name(hovering):
+    hovering.autopilot.wall = wall = hovering.vehicle.pose[0] + 12
+    hovering.start("follower", use_odometry=True, remap=f"odom:={ODOMETRY}")
+    try:
+        hovering.enable()
+        hovering.until(lambda: hovering.autopilot.depth.get_subscription_count())
+        hovering.until(hovering.autopilot.request_offboard)
+        hovering.instruct("cruise")
+        hovering.until(lambda: hovering.status.ended)
+        assert hovering.status.reason.startswith("blocked")
+        assert hovering.reported("obstacle")
+        assert wall - hovering.vehicle.pose[0] == pytest.approx(3.2, abs=0.5)
+    finally:
+        hovering.autopilot.wall = None
+        hovering.start("follower")
 
 
 def test_idle_silent_leaves_the_topic_to_another_planner(hovering):

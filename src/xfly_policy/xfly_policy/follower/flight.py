@@ -66,7 +66,7 @@ class Flight:
         room = self._barrier - self._arc(self._target, setpoint.position)
         resting = norm(setpoint.velocity) < AT_REST
         if self._barrier <= plan.arcs[CHUNK] and (room < -NEAR or (room < NEAR and resting)):
-            setpoint.hold(np.append(plan.point_at(self._barrier), setpoint.yaw))
+            setpoint.position = setpoint.position + plan.directions[self._target] * min(room, 0)
             return False
 
         turn = self._turn()
@@ -119,11 +119,16 @@ class Flight:
         if obstacles is None or not len(obstacles):
             return math.inf
         plan, j, radius = self._plan, self._reached + 1, self._settings.vehicle_radius
-        flown = max(0, self._arc(j, self._vehicle.pose[:3]))
+        vehicle, setpoint = self._vehicle.pose[:3], self._setpoint.position
+        here = min(self._arc(j, vehicle), self._arc(self._target, setpoint))  # the brake never backs past it
+        # An offset across the path is the wind's doing, and will last.
+        drift = vehicle - (setpoint if self._target == j else plan.points[j])
+        drift = drift - plan.directions[j] * (drift @ plan.directions[j])
         while plan.lengths[j]:
-            contact = first_contact(obstacles, plan.points[j - 1], plan.directions[j], radius)
+            starts = (plan.points[j - 1], plan.points[j - 1] + drift)
+            contact = min(first_contact(obstacles, start, plan.directions[j], radius) for start in starts)
             if contact < plan.lengths[j]:
-                barrier = max(plan.arcs[j - 1] + contact - self._settings.standoff, flown)
+                barrier = max(plan.arcs[j - 1] + contact - self._settings.standoff, here)
                 # What only the coast would hit shortens the coast, and the chunk is still completed.
                 return max(barrier, plan.arcs[CHUNK] + 0.1) if j > CHUNK else min(barrier, plan.arcs[j])
             if not plan.passing[j]:
@@ -140,7 +145,8 @@ class Flight:
         stuck = self._vehicle.repeating and math.dist(setpoint.position, self._vehicle.pose[:3]) > OFF_PATH
         self._frozen = self._frozen + dt if stuck else 0.0
         torn = setpoint.leash()[2] < -TORN
-        if self._frozen > settings.pose_timeout or (torn and stuck):
-            raise Fault("pose_frozen", "the pose repeats one value while the setpoint moves")
-        if torn or self._stalled > settings.follow_timeout:
+        if torn or self._frozen > settings.pose_timeout or self._stalled > settings.follow_timeout:
+            setpoint.give_way()
+            if stuck:
+                raise Fault("pose_frozen", "the pose repeats one value while the setpoint moves")
             raise Fault("not_following", "the vehicle does not follow the setpoints; is a pilot flying it?")

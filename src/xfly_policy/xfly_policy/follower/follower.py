@@ -219,7 +219,7 @@ class Follower:
     def _halt(self) -> None:
         if self._flight:
             self._flight = None
-            self._setpoint.hold(self._setpoint.pose)
+            self._setpoint.velocity = np.zeros(3)
             if self._mission.open:
                 self._mission.report(dropped=True)
 

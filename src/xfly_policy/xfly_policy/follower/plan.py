@@ -70,9 +70,6 @@ class Plan:
         """Metres by which a position is past waypoint j, along the segment that leads to it."""
         return float((position - self.points[j]) @ self.directions[j])
 
-    def point_at(self, arc: float) -> np.ndarray:
-        return np.array([np.interp(arc, self.arcs, axis) for axis in self.points.T])
-
     def turns_on(self, j: int) -> bool:
         """Whether the next control continues the turn in place that control j makes."""
         return (

@@ -9,6 +9,7 @@ from xfly_policy.follower.track import Track, turn_between
 
 BRAKING = 0.8  # the share of the acceleration that plans rely on; the rest is for steering
 YAW_LEASH = math.radians(35)
+RESTING = 0.4  # m/s of the vehicle
 STANDBY_HEIGHT = 0.5  # metres; the vertical leash while a pilot takes off
 
 
@@ -28,6 +29,7 @@ class Setpoint:
     def __init__(self, settings: FollowerSettings, vehicle: Track) -> None:
         self._settings, self._vehicle = settings, vehicle
         self.position, self.yaw, self.velocity = np.zeros(3), 0.0, np.zeros(3)
+        self._displaced = False  # the vehicle was flown away from the hold, and has not yet come to rest
 
     @property
     def pose(self) -> np.ndarray:
@@ -35,6 +37,12 @@ class Setpoint:
 
     def hold(self, pose: np.ndarray) -> None:
         self.position, self.yaw, self.velocity = pose[:3].copy(), float(pose[3]), np.zeros(3)
+        self._displaced = False
+
+    def give_way(self) -> None:
+        """Hold where the vehicle is, and once more where it comes to rest."""
+        self.hold(self._vehicle.pose)
+        self._displaced = norm(self._vehicle.velocity) > RESTING
 
     def leash(self) -> tuple[np.ndarray, float, float]:
         """The direction from the vehicle to here, the vehicle's speed that way, and the metres of slack.
@@ -50,12 +58,11 @@ class Setpoint:
     def stay_near(self, standby: bool) -> None:
         """Take a hold anew if the vehicle has been flown away from it."""
         vehicle = self._vehicle.pose
-        if self.leash()[2] < 0:
-            self.hold(vehicle)
+        lifted = standby and abs(self.position[2] - vehicle[2]) > STANDBY_HEIGHT
+        if lifted or self.leash()[2] < 0 or (self._displaced and norm(self._vehicle.velocity) <= RESTING):
+            self.give_way()
         if abs(turn_between(vehicle[3], self.yaw)) > YAW_LEASH * 1.1:
             self.yaw = float(vehicle[3])
-        if standby and abs(self.position[2] - vehicle[2]) > STANDBY_HEIGHT:
-            self.position[2] = vehicle[2]
 
     def steer(self, velocity: np.ndarray, turn: float, dt: float) -> None:
         """Move for `dt` seconds toward a velocity, and turn by as much of `turn` radians as fits."""
