@@ -1,6 +1,7 @@
 """What was flown: one flight, and a batch that a rollout fills in."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -37,6 +38,26 @@ class Flights:
         logit, probability = np.zeros((2, count, depths))
         collided, failed = np.zeros((2, count), bool)
         return cls(k, tracks, lengths, decisions, logit, probability, collided, failed)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Flights"]) -> "Flights":
+        names = [field.name for field in fields(cls)[1:]]
+        return cls(parts[0].k, *(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    @property
+    def anchors(self) -> np.ndarray:
+        """(B, D, 4) poses."""
+        return self.tracks[:, : CONTROL_BUDGET : self.k]
+
+    @property
+    def made(self) -> np.ndarray:
+        """(B, D): the decisions that were made."""
+        return np.arange(self.stop_logit.shape[1]) < self.decisions[:, None]
+
+    @property
+    def legal(self) -> np.ndarray:
+        """(B, D): those that could have been STOP."""
+        return self.made & (np.arange(self.stop_logit.shape[1]) > 0)
 
     def decide(self, rows: np.ndarray, stop_logit: np.ndarray, stop_probability: np.ndarray) -> None:
         self.stop_logit[rows, self.decisions[rows]] = stop_logit

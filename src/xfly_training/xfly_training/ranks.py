@@ -44,6 +44,17 @@ def own(shards: int) -> range:
     return range(rank(), shards, count())
 
 
+def batches(items: int, most: int) -> list[slice]:
+    """This rank's stretch of some items, cut into batches. The ranks' stretches follow one another."""
+    first, end = (items * number // count() for number in (rank(), rank() + 1))
+    return [slice(start, min(start + most, end)) for start in range(first, end, most)]
+
+
+def chained(values: list[Value]) -> list[Value]:
+    """Every rank's list, end to end."""
+    return [value for some in gather(values) for value in some]
+
+
 def gather(value: Value) -> list[Value]:
     """Every rank's value, in the order of the ranks."""
     values = [value] * count()

@@ -1,0 +1,65 @@
+"""Fits two numbers, a scale and a bias of the STOP logit, to the expected success of held-out flights."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from torch import nn
+
+from xfly_core.errors import require
+from xfly_core.geometry import SUCCESS_RADIUS, distance
+from xfly_core.tasks import Task
+from xfly_policy.policy import Policy
+from xfly_sim_bridge.simulator import Simulator
+from xfly_training import ranks
+from xfly_training.evaluation import flights_at_once
+from xfly_training.flights import Flights
+from xfly_training.metrics import first_stop
+from xfly_training.rollout import fly, route_seeds
+
+SCALES = 2 ** np.arange(0, 3.5, 0.5)
+THRESHOLDS = np.arange(-6, 6.25, 0.25)  # the logit that becomes an even chance
+# What a doubling of the scale, or a shift of the threshold by 2, must gain: a share of all flights, and
+# some flights more. Without a price, the best scale is infinite and one lucky flight can move the threshold.
+PRICE_SHARE, PRICE_FLIGHTS = 3e-4, 0.5
+
+
+class Calibration(NamedTuple):
+    scale: float
+    bias: float
+    before: float  # percent of the flights expected to end with a STOP inside the goal region
+    after: float
+
+
+def calibrate_stop(policy: Policy, simulator: Simulator, tasks: Sequence[Task], seed: int = 0) -> Calibration:
+    """Fly tasks that were not trained on, and fold the best scale and bias into the STOP head."""
+    seeds = route_seeds(tasks, seed)
+    batches = ranks.batches(len(tasks), flights_at_once(policy))
+    flights = Flights.joined(
+        ranks.chained([fly(policy, simulator, tasks[own], seeds[own]) for own in batches])
+    )
+    whole = ~flights.failed
+    require(whole.any(), "every flight to calibrate STOP on failed; is the simulator running?")
+    inside = distance(flights.anchors, np.array([task.goal for task in tasks])[:, None]) < SUCCESS_RADIUS
+    best = best_calibration(flights.stop_logit[whole], flights.legal[whole], inside[whole])
+    last = cast(nn.Linear, policy.network.stop_head[-1])
+    with torch.no_grad():
+        last.weight.mul_(best.scale)
+        last.bias.mul_(best.scale).add_(best.bias)
+    return best
+
+
+def best_calibration(logits: np.ndarray, legal: np.ndarray, inside: np.ndarray) -> Calibration:
+    """From (B, D) decisions. Only a STOP counts: a policy that hovers at its goal must still say so."""
+
+    def success(scale: float, threshold: float) -> float:
+        probability = legal * (1 + np.tanh(scale * (logits - threshold) / 2)) / 2
+        return float((first_stop(probability)[:, :-1] * inside).sum(axis=1).mean())
+
+    table = np.array([[success(scale, threshold) for threshold in THRESHOLDS] for scale in SCALES])
+    change = np.log2(SCALES)[:, None] + np.abs(THRESHOLDS) / 2
+    worth = table - change * (PRICE_SHARE + PRICE_FLIGHTS / len(logits))
+    row, column = np.unravel_index(worth.argmax(), worth.shape)
+    scale, threshold = float(SCALES[row]), float(THRESHOLDS[column])
+    return Calibration(scale, -scale * threshold, 100 * success(1, 0), 100 * float(table[row, column]))
