@@ -84,8 +84,26 @@ def test_each_scene_is_drawn_by_its_own_endpoints(kind, opened):
 
 def test_an_endpoint_without_a_scene_never_stands_for_two(opened):
     simulator = opened(simulator_on(opened(UnrealCv())))
-    with pytest.raises(InputError, match="no endpoint shows scene 'other', only 'city_grid_1'"):
-        simulator.render(views_of(2, scenes=(CITY, "other")))
+    simulator.render(views_of(1))
+    with pytest.raises(InputError, match="no endpoint is named for other;"):
+        simulator.render(views_of(1, scenes=("other",)))
+
+
+def test_scenes_without_a_server_are_refused_before_any_is_contacted(opened):
+    server = opened(UnrealCv())
+    with pytest.raises(InputError, match="no endpoint is named for a, b;"):
+        open_simulator(World(sim="unrealcv", endpoints=(server.endpoint,)), scenes=["b", "a", "b"])
+    assert not server.calls
+
+
+def test_each_rank_has_its_own_servers(opened, monkeypatch):
+    servers = [opened(UnrealCv()) for _ in range(2)]
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    opened(simulator_on(*servers)).render(views_of(4))
+    assert [server.pictures > 0 for server in servers] == [False, True]
+    with pytest.raises(InputError, match="2 ranks need an endpoint each"):
+        simulator_on(servers[0])
 
 
 def test_a_pose_that_is_not_finite_fails_alone(opened):

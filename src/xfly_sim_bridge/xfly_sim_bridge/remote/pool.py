@@ -14,7 +14,7 @@ import numpy as np
 from xfly_core.camera import Camera
 from xfly_core.errors import InputError
 from xfly_sim_bridge.remote.connection import BadFrame, Connection, View
-from xfly_sim_bridge.remote.endpoints import Endpoint
+from xfly_sim_bridge.remote.endpoints import Endpoint, require_shown
 from xfly_sim_bridge.simulator import Frames, Views
 
 TIMEOUT = 10.0  # seconds for a reply, and for a scene's last server to come back
@@ -71,7 +71,7 @@ class RemoteSimulator:
 
     def render(self, views: Views) -> Frames:
         rgb = np.zeros((len(views.poses), views.height, views.width, 3), np.uint8)
-        scenes = [self._scene(name) for name in views.scenes]
+        scenes = self._scenes_named(views.scenes)
         finite = np.isfinite(np.column_stack([views.poses, views.pitch, views.roll, views.fov])).all(axis=1)
         jobs = {
             item: _Job(_view_of(views, item), rgb[item], attempts_left=len(scenes[item].servers) + 2)
@@ -108,16 +108,11 @@ class RemoteSimulator:
                     raise InputError(f"no simulator gives frames. {servers[0].endpoint}: {servers[0].fault}")
                 self._changed.wait()
 
-    def _scene(self, name: str) -> _Scene:
-        """A server holds one scene, so endpoints that name none stand for the first one asked of them."""
-        if name not in self._scenes and None in self._scenes:
+    def _scenes_named(self, names: Sequence[str]) -> list[_Scene]:
+        require_shown(names, self._scenes)
+        for name in set(names) - self._scenes.keys():
             self._scenes[name] = self._scenes.pop(None)
-        if name not in self._scenes:
-            raise InputError(
-                f"no endpoint shows scene {name!r}, only {', '.join(map(repr, self._scenes))}; "
-                "give each scene its own, as SCENE=HOST:PORT"
-            )
-        return self._scenes[name]
+        return [self._scenes[name] for name in names]
 
     def _is_lost(self, scene: _Scene) -> bool:
         return all(time.monotonic() - server.down_since > self._timeout for server in scene.servers)
