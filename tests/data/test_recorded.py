@@ -1,5 +1,6 @@
 """Training windows and scores from training sets."""
 
+import json
 from collections import Counter
 from dataclasses import replace
 
@@ -10,13 +11,16 @@ import torch
 from data import bags
 from data.bags import FORWARD, Imported
 from data.routes import route, write_annotations, write_parquet, write_pngs
+from xfly_core.cli import main
 from xfly_core.errors import InputError
 from xfly_core.geometry import controls_between
 from xfly_policy.config import BackboneConfig, PolicyConfig
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
-from xfly_training.data.recorded import RecordedWindows, Recordings, mixture, read_shares
+from xfly_training.data.recorded import RecordedWindows, Recordings, read_shares
 from xfly_training.data.scoring import control_errors, score_recordings
+from xfly_training.job import Job
+from xfly_training.material import Material
 
 LONG = [1, 9, 9, 9, 9, 2, 9, 9, 9, 9, 0]  # its listed frames are 0, 3, 6, 9, 12, 13, 16, 19, 22, 25, 26
 LISTED = [0, 3, 6, 9, 12, 13, 16, 19, 22, 25, 26]
@@ -83,14 +87,17 @@ def test_the_seed_alone_fixes_a_draw(folders):
 @pytest.mark.parametrize(
     ("mix", "shares", "expected"),
     [
-        ([], [44, 100], [11 / 44, 27 / 44, 6 / 44]),
-        (["gs=3,ue=0", "bags=1", "embedded=2"], [4, 2], [0.75, 0, 0.25]),
+        ((), [27, 44], [11 / 44, 27 / 44, 6 / 44]),
+        (("gs=3,ue=0", "bags=1", "embedded=2"), [2, 4], [0.75, 0, 0.25]),
     ],
 )
-def test_domains_mix_in_natural_or_given_proportions(recordings, mix, shares, expected):
-    sources = mixture(recordings, Lens(), read_shares(mix, recordings), ("simulated", 100))
+def test_domains_mix_in_natural_or_given_proportions(tmp_path, folders, mix, shares, expected):
+    tasks = write_annotations(tmp_path, [route(LONG, "city_grid_1/a")[0]])
+    material = Material(Job(out=tmp_path, data=tuple(folders), mix=mix, tasks=tasks), "cpu")
+    sources = material.demonstrations(Lens(), 1, [0])
     assert [share for _, share in sources] == shares
-    drawn = Counter(sources[0][0].draw([0], 400, 1).instructions)
+    assert material.window_count() == 44 * sum(shares) / shares[1]
+    drawn = Counter(sources[1][0].draw([0], 400, 1).instructions)
     assert [drawn[name] / 400 for name in ("gs", "ue", "Fly bags")] == pytest.approx(expected, abs=0.06)
 
 
@@ -116,11 +123,49 @@ def test_control_errors_have_known_values():
     np.testing.assert_allclose(control_errors(turned, recorded), [(0, 22.5, 24)])
 
 
+def train(*arguments):
+    assert main(["train", "bc", "--preset", "smoke", "--device", "cpu", *map(str, arguments)]) == 0
+
+
+def evaluate(checkpoint, folder):
+    scores = checkpoint / "scores.json"
+    arguments = ["--checkpoint", checkpoint, "--data", folder, "--json", scores, "--k", 2]
+    assert main(["eval", *map(str, arguments)]) == 0
+    return json.loads(scores.read_text())
+
+
 @pytest.fixture(scope="module")
-def policy():
-    policy = Policy.load()
+def checkpoint(tmp_path_factory, folders):
+    """A small policy, barely trained on the OpenFly routes with no simulator."""
+    out = tmp_path_factory.mktemp("run")
+    train("--sim", "none", "--data", folders[0], "--out", out, "--set", "bc.fit.steps=2")
+    return out
+
+
+@pytest.fixture(scope="module")
+def policy(checkpoint):
+    policy = Policy.load(checkpoint)
     policy.config = replace(policy.config, noise_scale=0.0)
     return policy
+
+
+def test_a_new_policy_takes_its_camera_from_the_data(policy):
+    config = policy.config
+    assert (config.camera.aspect, config.fov_range, config.pitch_range) == (16 / 9, (90, 90), (-40, 0))
+
+
+def test_fine_tuning_on_bags_lowers_the_error_on_a_held_out_flight(tmp_path, checkpoint):
+    sets = []
+    for name, climbs in (("train", 14), ("held-out", 12)):
+        bag = bags.write_bag(tmp_path / name, bags.flight(controls=[bags.UP] * climbs))
+        sets.append(Imported(tmp_path, bag, "--instruction", "Climb.").out)
+    settings = ["bc.fit.steps=30", "bc.tuning_rate=0.01"]
+    train("--init", checkpoint, "--data", sets[0], "--out", tmp_path / "tuned", "--set", *settings)
+    before, after = (evaluate(folder, sets[1]) for folder in (checkpoint, tmp_path / "tuned"))
+    assert after["control_error"] < 0.7 * before["control_error"]
+    assert (
+        Policy.load(tmp_path / "tuned").config.control_scale == Policy.load(checkpoint).config.control_scale
+    )
 
 
 def test_stop_is_scored_where_it_would_first_come(recordings, policy, monkeypatch):

@@ -22,6 +22,10 @@ class Job(World):
     """Whose DAgger and Flow-GRPO."""
     init: Path | None = None
     """The checkpoint to start from, or `shipped`. By default, the stage before in the same folder."""
+    data: tuple[Path, ...] = ()
+    """Training sets from `xfly import`. BC learns from them, and from --tasks too if that is given."""
+    mix: tuple[str, ...] = ()
+    """Shares of the data's domains, such as ue=2 bags=1; `embedded` is the simulator's. Default: natural."""
     set: tuple[str, ...] = ()
     """Settings to change, such as bc.fit.rate=3e-4 or dagger.fit.minutes=5."""
     seed: int = 0
@@ -31,4 +35,5 @@ class Job(World):
 
     def __post_init__(self) -> None:
         require(0 <= self.seed < 2**32, f"--seed must be from 0 to 2^32 - 1, not {self.seed}")
-        require(self.sim != "none", "training needs a simulator, or --data")
+        require(self.sim != "none" or self.data, "training needs a simulator, or --data")
+        require(self.data or not self.mix, "--mix needs --data")

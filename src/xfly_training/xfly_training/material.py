@@ -1,5 +1,7 @@
 """What a run learns from: tasks in a simulator, and recorded flights."""
 
+import math
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -7,16 +9,18 @@ import numpy as np
 from xfly_core.camera import Camera
 from xfly_core.errors import require
 from xfly_core.geometry import controls_between
-from xfly_core.options import World
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
+from xfly_policy.preparation import crop_fractions
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_sim_bridge.simulator import Simulator
 from xfly_sim_bridge.worlds import open_simulator
+from xfly_training.data.recorded import EMBEDDED, RecordedWindows, Recordings, read_shares
+from xfly_training.job import Job
 from xfly_training.lessons import expert_lessons
-from xfly_training.simulated import SimulatedWindows
-from xfly_training.windows import Mixture
+from xfly_training.simulated import FOV_CHANGE, TILT, SimulatedWindows
+from xfly_training.windows import Mixture, Source
 
 HELD_OUT_SHARE = 10  # one route in this many of a task file is kept for validation, up to HELD_OUT_MOST
 HELD_OUT_MOST = 384
@@ -26,13 +30,21 @@ SMALLEST_TURN_SCALE = 0.1  # radians
 
 
 class Material:
-    def __init__(self, world: World, device: str) -> None:
-        require(world.tasks or world.sim == "embedded", f"--sim {world.sim} needs --tasks to train on")
+    def __init__(self, world: Job, device: str) -> None:
         self.world, self.device = world, device
+        self.recordings = Recordings(world.data) if world.data else None
+        self._shares = read_shares(world.mix, self.recordings) if self.recordings else {}
+        # Whether the expert's windows include a simulator's.
+        self.simulated = bool(self._shares.get(EMBEDDED) if self._shares else world.tasks or not world.data)
+        require(
+            not self.simulated or world.tasks or world.sim == "embedded",
+            f"--sim {world.sim} needs --tasks to train on",
+        )
 
     @cached_property
     def simulator(self) -> Simulator:
-        return open_simulator(self.world, self.device)
+        scenes = {task.scene for tasks in self._listed for task in tasks} if self.world.tasks else ()
+        return open_simulator(self.world, self.device, scenes)
 
     def close(self) -> None:
         if "simulator" in vars(self):
@@ -54,21 +66,65 @@ class Material:
 
     def demonstrations(self, policy: Policy, routes: int, seed: list[int]) -> Mixture:
         """The expert's windows for one round."""
-        return [(SimulatedWindows(expert_lessons(self.tasks(routes, seed)), self.simulator, policy), 1.0)]
+        drawn, recorded = self._proportions()
+        sources: list[tuple[Source, float]] = []
+        if self.simulated:
+            lessons = expert_lessons(self.tasks(routes, seed))
+            sources.append((SimulatedWindows(lessons, self.simulator, policy), drawn))
+        if self.recordings:
+            sources.append((RecordedWindows(self.recordings, policy, self._shares), recorded))
+        return sources
 
     def window_count(self) -> int | None:
-        """Windows in one epoch; None where there is no end of them."""
-        return sum(len(task.poses) for task in self._listed[0]) if self.world.tasks else None
+        """Windows in one epoch, which shows each recorded one about once; None where there is no end."""
+        if self.recordings:
+            drawn, recorded = self._proportions()
+            return round(self.recordings.window_counts.sum() * (drawn + recorded) / recorded)
+        return self._listed_windows if self.world.tasks else None
 
     def camera(self) -> Camera:
-        return self.tasks(1, [0])[0].camera
+        """The most common one."""
+        return Counter(task.camera for task in self._sample).most_common(1)[0][0]
+
+    def lenses(self, trained: Camera) -> list[tuple[float, float]]:
+        """The fields of view and the pitches that training shows a policy that crops to `trained`."""
+        shown = []
+        if self.recordings:
+            for camera in {task.camera for task in self.recordings.tasks(SCALE_ROUTES)}:
+                half_width = camera.half_extent[0] * crop_fractions(camera, trained)[0]
+                shown.append((round(math.degrees(2 * math.atan(half_width)), 3), camera.pitch))
+        if self.simulated:
+            for camera in {task.camera for task in self.tasks(SCALE_ROUTES if self.world.tasks else 1, [0])}:
+                shown += [
+                    (camera.fov + change, camera.pitch + tilt)
+                    for change, tilt in zip(FOV_CHANGE, (-TILT, TILT), strict=True)
+                ]
+        return shown
 
     def control_scale(self) -> tuple[float, ...]:
         """The root mean square of each axis, with a floor."""
-        controls = np.concatenate([controls_between(task.poses) for task in self.tasks(SCALE_ROUTES, [0])])
+        controls = np.concatenate([controls_between(task.poses) for task in self._sample])
         size = np.sqrt(np.mean(controls**2, axis=0))
         floor = [*[max(SMALLEST_SCALE * size[:3].max(), 0.01)] * 3, SMALLEST_TURN_SCALE]
         return tuple(np.maximum(size, floor).round(3).tolist())
+
+    def _proportions(self) -> tuple[float, float]:
+        """Of simulated windows to recorded ones: as given, or as many as there are."""
+        if not self.recordings:
+            return 1.0, 0.0
+        if self._shares:
+            drawn = self._shares.get(EMBEDDED, 0.0)
+            return drawn, sum(self._shares.values()) - drawn
+        return self._listed_windows if self.simulated else 0, int(self.recordings.window_counts.sum())
+
+    @cached_property
+    def _sample(self) -> list[Task]:
+        recorded = self.recordings.tasks(SCALE_ROUTES) if self.recordings else []
+        return recorded + (self.tasks(SCALE_ROUTES, [0]) if self.simulated else [])
+
+    @cached_property
+    def _listed_windows(self) -> int:
+        return sum(len(task.poses) for task in self._listed[0])
 
     @cached_property
     def _listed(self) -> tuple[list[Task], list[Task]]:

@@ -18,7 +18,6 @@ from xfly_training.dagger import train_dagger
 from xfly_training.job import STAGES, Job
 from xfly_training.material import Material
 from xfly_training.presets import Plan, overridden, plan_for
-from xfly_training.simulated import FOV_CHANGE, TILT
 from xfly_training.stage import Listener, Stage
 
 TRAINERS: dict[str, Callable[..., None]] = {"bc": train_bc, "dagger": train_dagger}
@@ -31,6 +30,10 @@ def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     names = STAGES if stages == "all" else (stages,)
     start = _first_weights(names[0], job)
     with ranks.joined(job.device) as device, closing(Material(job, device)) as material:
+        require(
+            material.simulated or names == ("bc",),
+            "--data alone serves only `train bc`; the later stages fly, so give --tasks or mix in embedded",
+        )
         for name in names:
             start = _run_stage(name, job, plan, start, material, listener)
     assert start
@@ -60,6 +63,9 @@ def _run_stage(
         "seed": job.seed,
         "sim": job.sim,
         **{key: value and Path(value).name for key, value in [("scene", job.scene), ("tasks", job.tasks)]},
+        "data": [folder.resolve().name for folder in job.data] or None,
+        "windows": material.window_count() if job.data else None,
+        "mix": job.mix or None,
         "start": checkpoint.fingerprint(start) if start else None,
         "policy": [change for change in job.set if change.startswith("policy.")],
         "settings": asdict(settings),
@@ -90,7 +96,6 @@ def _open_policy(job: Job, plan: Plan, start: Path | None, material: Material) -
 
 
 def _with_lens_ranges(config: PolicyConfig, material: Material) -> PolicyConfig:
-    camera = material.camera()
-    fovs = [*config.fov_range, *(camera.fov + change for change in FOV_CHANGE)]
-    pitches = [*config.pitch_range, camera.pitch - TILT, camera.pitch + TILT]
+    earlier = zip(config.fov_range, config.pitch_range, strict=True)
+    fovs, pitches = zip(*earlier, *material.lenses(config.camera), strict=True)
     return replace(config, fov_range=(min(fovs), max(fovs)), pitch_range=(min(pitches), max(pitches)))

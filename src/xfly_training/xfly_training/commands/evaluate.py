@@ -28,6 +28,8 @@ class Options(World):
 
     checkpoint: Path | None = None
     """A checkpoint's folder. By default, the shipped one."""
+    data: tuple[Path, ...] = ()
+    """In place of --tasks: score controls and STOP on these training sets, with no simulator."""
     policy: Literal["checkpoint", "expert", "still", "straight"] = "checkpoint"
     """`still` stops where it starts; `straight` flies ahead for the one distance that scores best."""
     k: int = CHUNK
@@ -49,13 +51,41 @@ class Options(World):
 
 def main(arguments: list[str]) -> int:
     options = parse(Options, "eval", arguments)
-    require(options.tasks, "give --tasks FILE; `xfly tasks` writes one")
+    if options.data:
+        return _score_data(options)
+    require(options.tasks, "give --tasks FILE, which `xfly tasks` writes, or --data DIR")
     assert options.tasks
     tasks = read_tasks(options.tasks)
     summary = summarise(tasks, _flights(options, tasks), options.radius)
     if options.json:
         write_json(options.json, summary)
     _print(summary)
+    return 0
+
+
+def _score_data(options: Options) -> int:
+    require(not options.tasks, "give --tasks or --data, not both")
+    require(options.policy == "checkpoint", f"--data scores a checkpoint, not --policy {options.policy}")
+    from xfly_policy.policy import Policy
+    from xfly_training.data.recorded import Recordings
+    from xfly_training.data.scoring import score_recordings, table
+    from xfly_training.progress import progress_bars
+
+    recordings = Recordings(options.data)
+    policy = Policy.load(options.checkpoint, options.device)
+    radius = None if options.radius == SUCCESS_RADIUS else options.radius
+    with progress_bars() as show:
+        summary = score_recordings(
+            policy,
+            recordings,
+            options.k,
+            options.seed,
+            radius,
+            lambda done: show("scoring", done, len(recordings), {}),
+        )
+    if options.json:
+        write_json(options.json, summary)
+    print(table(summary))
     return 0
 
 

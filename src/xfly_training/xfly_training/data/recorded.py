@@ -14,7 +14,7 @@ from xfly_policy.policy import Policy
 from xfly_training.data.threads import map_in_threads
 from xfly_training.data.training_set import Episode, TrainingSet
 from xfly_training.lessons import Routes, expert_chunks
-from xfly_training.windows import Mixture, Source, Windows
+from xfly_training.windows import Windows
 
 EMBEDDED = "embedded"  # the domain of windows that a simulator draws
 Run = tuple[int, np.ndarray]  # an episode, and (W,) of its steps that share their keyframes
@@ -123,22 +123,6 @@ def read_shares(mix: Sequence[str], recordings: Recordings) -> dict[str, float]:
         )
         require(any(shares[domain] for domain in present), "the mix gives every recorded domain the share 0")
     return shares
-
-
-def mixture(
-    recordings: Recordings,
-    policy: Policy,
-    shares: Mapping[str, float],
-    simulated: tuple[Source, int] | None = None,
-) -> Mixture:
-    """Recorded windows, and any simulated source with its number of windows: as they come, or by `shares`."""
-    recorded = sum(share for domain, share in shares.items() if domain != EMBEDDED)
-    sources: list[tuple[Source, float]] = [
-        (RecordedWindows(recordings, policy, shares), recorded or int(recordings.window_counts.sum()))
-    ]
-    if simulated:
-        sources.append((simulated[0], shares.get(EMBEDDED, 0.0) if shares else simulated[1]))
-    return sources
 
 
 def _latest_frames(episode: Episode, steps: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, distance, poses_after, wrap_angle
 from xfly_policy.devices import to_device
 from xfly_policy.policy import Policy
@@ -31,10 +30,10 @@ def score_recordings(
     recordings: Recordings,
     k: int = CHUNK,
     seed: int = 0,
-    advance: Callable[[int], None] = lambda count: None,
+    radius: float | None = None,
+    report: Callable[[int], None] = lambda done: None,
 ) -> dict[str, Any]:
-    """What `xfly eval --data --json` writes. `advance` hears how many more episodes are done."""
-    require(1 <= k <= CHUNK, f"k must be from 1 to {CHUNK}, not {k}")
+    """What `xfly eval --data --json` writes. `radius` replaces the episodes' own."""
     errors: dict[str, list[np.ndarray]] = defaultdict(list)
     stops: dict[str, list[np.ndarray]] = defaultdict(list)
     for index, decisions in groupby(
@@ -44,15 +43,26 @@ def score_recordings(
         _, steps, chances, mistakes = map(np.array, zip(*decisions, strict=True))
         errors[episode.domain].append(mistakes)
         if episode.stopped:
-            inside = distance(episode.task.poses[steps], episode.task.goal) < episode.radius
+            inside = distance(episode.task.poses[steps], episode.task.goal) < (radius or episode.radius)
             first = first_stop(chances)
             stops[episode.domain].append(np.array([first[:-1] @ inside, first[:-1] @ ~inside, first[-1]]))
-        advance(1)
+        report(index + 1)
     overall = _summary(*([item for items in scores.values() for item in items] for scores in (errors, stops)))
     return overall | {"per_domain": {name: _summary(errors[name], stops[name]) for name in sorted(errors)}}
 
 
-def anchors(episode: Episode, k: int) -> list[int]:
+def table(summary: dict[str, Any]) -> str:
+    rows = {**summary["per_domain"], "all": summary} if len(summary["per_domain"]) > 1 else {"all": summary}
+    titles = ("control m", "yaw deg", "endpoint m", "STOP in %", "outside %", "never %")
+    width = max(map(len, rows))
+    lines = [f"{'':{width}} episodes" + "".join(f"{title:>11}" for title in titles)]
+    for name, row in rows.items():
+        cells = ("-" if row[key] is None else f"{row[key]:.2f}" for key in (*CONTROL_ERRORS, *STOP_RATES))
+        lines.append(f"{name:{width}} {row['episodes']:8}" + "".join(f"{cell:>11}" for cell in cells))
+    return "\n".join(lines)
+
+
+def _anchors(episode: Episode, k: int) -> list[int]:
     """The first real frame at least k controls after the last anchor; and the last frame before a STOP."""
     steps: list[int] = []
     for step in episode.labelled_steps.tolist():
@@ -62,7 +72,7 @@ def anchors(episode: Episode, k: int) -> list[int]:
 
 
 def _decisions(policy: Policy, recordings: Recordings, k: int, seed: int) -> Iterator[_Decision]:
-    points = ((i, step) for i in range(len(recordings)) for step in anchors(recordings.episode(i), k))
+    points = ((i, step) for i in range(len(recordings)) for step in _anchors(recordings.episode(i), k))
     network, config = policy.network, policy.config
     while batch := list(islice(points, min(flights_at_once(policy), 256))):
         windows = recordings.windows([(index, np.array([step])) for index, step in batch], policy)
