@@ -51,8 +51,8 @@ def train_dagger(policy: Policy, settings: Dagger, material: Material, stage: St
         return
 
     def newest_flights(number: int) -> Mixture:
-        routes = _routes(material, settings, [seed, number])
-        lessons = _collect(policy, settings, material, routes, [seed, number])
+        routes = draw_routes(material, settings, [seed, number])
+        lessons = collect_lessons(policy, settings, material, routes, [seed, number])
         return [(SimulatedWindows(lessons, material.simulator, policy), 1.0)]
 
     fit(policy, settings.fit, stage, "dagger", seed, newest_flights)
@@ -66,11 +66,11 @@ def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage
     recovery: list[tuple[Source, float]] = []
     for number in range(settings.rounds):
         part, own_seed = f"round_{number + 1}", seed * settings.rounds + number
-        routes = _routes(material, settings, [own_seed])
+        routes = draw_routes(material, settings, [own_seed])
         if saved := stage.load(f"{part}_flights"):
             lessons = Lessons(routes, **{name: array.numpy() for name, array in saved[0]["lessons"].items()})
         else:
-            lessons = _collect(policy, settings, material, routes, [own_seed])
+            lessons = collect_lessons(policy, settings, material, routes, [own_seed])
             arrays = {name: torch.from_numpy(getattr(lessons, name)) for name in ("tracks", *POINTS)}
             stage.save(f"{part}_flights", {"lessons": arrays}, {})
         recovery.append((SimulatedWindows(lessons, material.simulator, policy), len(lessons.steps)))
@@ -93,7 +93,7 @@ def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage
         )
 
 
-def _routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
+def draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
     tasks = [
         task
         for task in material.tasks(settings.routes, [*seed, 2])
@@ -105,7 +105,7 @@ def _routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
     return Routes(tasks)
 
 
-def _collect(
+def collect_lessons(
     policy: Policy, settings: Dagger, material: Material, routes: Routes, seed: list[int]
 ) -> Lessons:
     label = recovery_lessons if settings.labels == "recovery" else pursuit_lessons

@@ -31,25 +31,38 @@ def fly(
     k: int = CHUNK,
     finished: Finished | None = None,
     disturb: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
-    sampler: Sampler | None = None,
+    sampler_for: Callable[[np.ndarray, int], Sampler] | None = None,
+    attempts: int = 1,
 ) -> Flights:
-    """Fly until the budget, a collision, a failure or `finished`. `disturb(rows, poses)` moves a chunk."""
+    """Fly until the budget, a collision, a failure or `finished`. `disturb(rows, poses)` moves a chunk.
+
+    `sampler_for(rows, depth)` replaces the flow's solver. A task's `attempts` are neighbouring rows.
+    """
     starts = np.array([task.start for task in tasks])
     pilot = Pilot(policy, [task.instruction for task in tasks], starts, seeds.tolist(), k)
-    flights = Flights.at(starts, k)
+    each = np.arange(len(tasks)).repeat(attempts)
+    pilot.keep(each)
+    tasks, seeds, flights = [tasks[row] for row in each], seeds[each], Flights.at(starts[each], k)
     scenes = np.array([task.scene for task in tasks], dtype=object)
     lens = tasks[0].camera
-    granule = GPU_GRANULE if policy.device.type == "cuda" and len(tasks) > 4 * GPU_GRANULE else 1
+    granule = GPU_GRANULE if policy.device.type == "cuda" and len(tasks) > 2 * GPU_GRANULE else 1
     rows, alive = np.arange(len(tasks)), np.ones(len(tasks), bool)  # of the pilot's batch
 
     for depth, step in enumerate(range(0, CONTROL_BUDGET, k)):
         here = flights.tracks[rows, step]
-        cameras = [tasks[row].camera for row in rows]
+        alike = attempts if depth == 0 else 1  # a task's start is drawn once
+        drawn = rows[::alike]
+        cameras = [tasks[row].camera for row in drawn]
         frames = simulator.render(
-            Views.through(cameras, scenes[rows].tolist(), here, seeds[rows], policy.frame_size(lens))
+            Views.through(
+                cameras, scenes[drawn].tolist(), here[::alike], seeds[drawn], policy.frame_size(lens)
+            )
         )
-        decision = pilot.decide(policy.prepare(frames.rgb, lens), sampler)
-        broken = frames.failed | ~np.isfinite(decision.poses).all(axis=(1, 2)) | np.isnan(decision.stop_logit)
+        images = policy.prepare(frames.rgb, lens)
+        images = images.repeat_interleave(alike, dim=0) if alike > 1 else images
+        decision = pilot.decide(images, sampler_for(rows, depth) if sampler_for else None)
+        broken = ~np.isfinite(decision.poses).all(axis=(1, 2)) | ~np.isfinite(decision.stop_logit)
+        broken |= frames.failed.repeat(alike)
         flights.failed[rows[alive & broken]] = True
         alive &= ~broken
         flights.decide(rows[alive], decision.stop_logit[alive], decision.stop_probability[alive])

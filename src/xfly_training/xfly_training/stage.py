@@ -41,6 +41,7 @@ class Stage:
         self.earlier_seconds = 0.0
         self.writes = ranks.rank() == 0
         self.curves: SummaryWriter | None = None
+        self.results: dict[str, Any] = {}  # for the checkpoint's record
 
     def __enter__(self) -> "Stage":
         if self.writes:
@@ -113,6 +114,7 @@ class Stage:
             "seconds": round(self.seconds),
             "device": policy.device.type,
             **self.settings,
+            **self.results,
         }
         policy.config = replace(policy.config, training=[*policy.config.training, record])
         if self.writes:

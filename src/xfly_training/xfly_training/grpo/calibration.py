@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from xfly_core.errors import require
-from xfly_core.geometry import SUCCESS_RADIUS, distance
+from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
@@ -32,12 +32,14 @@ class Calibration(NamedTuple):
     after: float
 
 
-def calibrate_stop(policy: Policy, simulator: Simulator, tasks: Sequence[Task], seed: int = 0) -> Calibration:
+def calibrate_stop(
+    policy: Policy, simulator: Simulator, tasks: Sequence[Task], seed: int = 0, k: int = CHUNK
+) -> Calibration:
     """Fly tasks that were not trained on, and fold the best scale and bias into the STOP head."""
     seeds = route_seeds(tasks, seed)
     batches = ranks.batches(len(tasks), flights_at_once(policy))
     flights = Flights.joined(
-        ranks.chained([fly(policy, simulator, tasks[own], seeds[own]) for own in batches])
+        ranks.chained([fly(policy, simulator, tasks[own], seeds[own], k) for own in batches])
     )
     whole = ~flights.failed
     require(whole.any(), "every flight to calibrate STOP on failed; is the simulator running?")

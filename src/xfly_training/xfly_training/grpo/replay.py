@@ -1,0 +1,124 @@
+"""The gradient pass: runs the network again on the frozen features that the rollout kept."""
+
+import copy
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from xfly_policy.backbones.base import SlowTokens
+from xfly_policy.devices import to_device
+from xfly_policy.motion import observe_motion
+from xfly_policy.network import Network
+from xfly_policy.policy import Policy
+from xfly_training.acceleration import WORTH_COMPILING, accelerate
+from xfly_training.fitting import easy_shard
+from xfly_training.flights import Flights
+from xfly_training.grpo.credit import Credit
+from xfly_training.grpo.groups import Reading
+from xfly_training.grpo.settings import Grpo
+from xfly_training.grpo.transitions import Transitions
+
+LONGEST_RUN = 4  # decisions that share one pass over their slow tokens
+
+
+class Replay:
+    def __init__(self, policy: Policy, settings: Grpo, transitions: Transitions) -> None:
+        """The policy's weights at this moment become the reference of the KL terms."""
+        self.policy, self.settings, self.transitions = policy, settings, transitions
+        self.reference = _frozen_copy(policy) if settings.kl else None
+        backbone = policy.config.backbone
+        self.run = (
+            min(-(-backbone.keyframe_period // settings.k), LONGEST_RUN)
+            if backbone.keyframes
+            else LONGEST_RUN
+        )
+        self.runs_at_once = max((settings.fit.shard or easy_shard(policy)) // self.run, 1)
+        compiles = policy.device.type == "cuda" and self.runs_at_once % WORTH_COMPILING == 0
+        self.granule = WORTH_COMPILING if compiles and backbone.kind == "encoders" else 1
+
+    def backward(self, flights: Flights, readings: list[Reading], credit: Credit) -> Tensor:
+        """Add the gradient of this rank's decisions. Returns their part of the KL terms."""
+        total = torch.zeros((), device=self.policy.device)
+        for reading in readings:
+            own = np.stack(credit)[:, reading.attempts, reading.depths]
+            needed = np.flatnonzero(own[:3].any(axis=0))
+            chosen, real = self._in_runs(needed, reading.contexts[needed])
+            for first in range(0, len(chosen), self.runs_at_once):
+                some = slice(first, first + self.runs_at_once)
+                weights = own[:, chosen[some].ravel()] * real[some].ravel()
+                loss, divergence = self._loss(
+                    flights, reading, chosen[some], to_device(weights, total.device)
+                )
+                (loss + divergence).backward()
+                total += divergence.detach()
+        return total
+
+    def _in_runs(self, decisions: np.ndarray, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(G, W) decisions, each row of one context, and which of them are not there just to fill it."""
+        order = np.argsort(contexts, kind="stable")
+        decisions, contexts = decisions[order], contexts[order]
+        column = (np.arange(len(contexts)) - np.searchsorted(contexts, contexts)) % self.run
+        row, leaders = np.cumsum(column == 0) - 1, decisions[column == 0]
+        leaders = np.resize(leaders, -(-len(leaders) // self.granule) * self.granule)
+        chosen = np.repeat(leaders[:, None], self.run, axis=1)
+        real = np.zeros(chosen.shape, bool)
+        chosen[row, column], real[row, column] = decisions, True
+        return chosen, real
+
+    def _loss(
+        self, flights: Flights, reading: Reading, chosen: np.ndarray, credit: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        policy, transitions, rows = self.policy, self.transitions, chosen.ravel()
+        control_weight, stop_weight, kl_weight, executed = credit
+        index, contexts = (
+            to_device(rows, policy.device),
+            to_device(reading.contexts[chosen[:, 0]], policy.device),
+        )
+        slow = SlowTokens._make(None if part is None else part[contexts] for part in reading.slow)
+        fast, kicks = reading.fast[index], reading.kicks[index]
+        states = reading.states[index].masked_fill(reading.invalid[index, None, None, None], 0)
+        steps = flights.k * reading.depths[rows]
+        tracks = flights.tracks[reading.attempts[rows], : steps.max() + 1]
+        motion = observe_motion(
+            tracks, steps, np.full_like(steps, reading.step), policy.config, policy.device
+        )
+
+        def decide(network: Network) -> tuple[Tensor, Tensor]:
+            with policy.autocast():
+                fused = network.fuse(fast, network.read(slow), motion)
+                memories = network.controller.remember(fused.tokens)
+                times = transitions.times.repeat(len(rows))
+                velocity = network.controller.velocity(states.flatten(0, 1), times, memories)
+                logit = network.stop_logit(fused)
+            return transitions.mean(states, velocity.view_as(states)), logit
+
+        mean, logit = decide(policy.network)
+        # The step reached its mean plus its kick. Taking that mean from this pass, not from the rollout,
+        # keeps their bf16 rounding, which is as large as the fast modes' noise, out of the gradient.
+        loss = control_weight @ transitions.log_density(mean.detach() + kicks, mean) + stop_weight @ logit
+        if self.reference is None:
+            return loss, loss.new_zeros(())
+        with torch.no_grad():
+            first_mean, first_logit = decide(self.reference)
+        temperature = self.settings.temperature
+        stop = stop_divergence(logit / temperature, first_logit / temperature) * to_device(
+            steps > 0, policy.device
+        )
+        return loss, kl_weight @ (transitions.divergence(mean, first_mean, executed.long()) + stop)
+
+
+def stop_divergence(logit: Tensor, reference: Tensor) -> Tensor:
+    """The KL divergence between two Bernoulli distributions."""
+    return logit.sigmoid() * (logit - reference) - F.softplus(logit) + F.softplus(reference)
+
+
+def _frozen_copy(policy: Policy) -> Network:
+    """Built anew, because a deep copy's compiled blocks would still run the original's weights."""
+    twin = copy.copy(policy)
+    twin.backbone = copy.copy(policy.backbone)
+    twin.network = Network(policy.config.network, policy.backbone).to(policy.device).eval()
+    twin.network.load_state_dict(policy.network.state_dict())
+    accelerate(twin)
+    return twin.network
