@@ -66,6 +66,16 @@ def test_a_wind_toward_a_wall_that_is_met_at_a_slant_does_not_push_the_vehicle_i
     assert rig.poses[:, 1].max() < 5 - 1
 
 
+def test_the_brake_works_when_poses_trail_the_depth_images():
+    rig = Rig()
+    rig.send_pose = lambda: rig.true_pose(delay=0.2)
+    rig.run(1)
+    rig.depth = wall(0, START[0] + 20)
+    rig.begin().send(STRAIGHT)
+    rig.until(lambda: rig.progress.reason.startswith("obstacle"))
+    assert rig.poses[:, 0].max() < START[0] + 20 - 2
+
+
 def test_a_blocked_mission_goes_on_if_the_policy_turns_away():
     rig = Rig().begin()
     rig.depth = wall(0, START[0] + 20)

@@ -12,6 +12,7 @@ SCRIPTS = {  # the control that fills each chunk; the last one repeats
     "cruise": [CRUISE],
     "stop": [SHORT, "stop"],
     "run out of memory": [SHORT, MemoryError("out of memory")],
+    "fail at once": [RuntimeError("no device")],
     "give NaN": [SHORT, (np.nan, 0, 0, 0)],
     "leap": [SHORT, (40, 0, 0, 0)],
     "leave the fence": [SHORT, (9, 0, 0, 0)],

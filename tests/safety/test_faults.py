@@ -1,49 +1,17 @@
 """Each fault, between real processes: a hold in time, a reason that a user can find, and never a STOP."""
 
-import copy
 import math
 import signal
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Quaternion
 
+from safety.spoilers import frozen, late, nan, reframed, silent, truncated, unset
 from xfly_core.geometry import distance
 from xfly_core.missions import SECOND, Chunk
 from xfly_core.ros import messages
 
 POSE_TIMEOUT, CAMERA_TIMEOUT, POLICY_TIMEOUT = 0.5, 1.0, 2.0  # the defaults
-
-
-def silent(message):
-    return None
-
-
-def frozen(fresh_stamps):
-    first = []
-
-    def spoil(message):
-        first[:] = first or [message]
-        repeat = copy.copy(first[0])
-        repeat.header = message.header if fresh_stamps else first[0].header
-        return repeat
-
-    return spoil
-
-
-def edit(change):
-    def spoil(message):
-        change(message)
-        return message
-
-    return spoil
-
-
-late = edit(lambda message: setattr(message.header.stamp, "sec", message.header.stamp.sec - 2))
-reframed = edit(lambda message: setattr(message.header, "frame_id", "odom"))
-nan = edit(lambda message: setattr(message.pose.position, "x", math.nan))
-unset = edit(lambda message: setattr(message.pose, "orientation", Quaternion(w=0.0)))
-truncated = edit(lambda message: setattr(message, "data", message.data[:100]))
 
 
 def assert_holds(airfield, timeout, words):

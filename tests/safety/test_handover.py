@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from safety.autopilot import ODOMETRY, SETPOINT
+from safety.spoilers import silent
 from xfly_core.geometry import distance
 from xfly_core.missions import SECOND
 
@@ -64,7 +65,7 @@ def test_a_pilot_takes_over_and_hands_back_without_a_lunge(hovering):
 
 def test_without_a_pose_the_stream_ends_and_the_failsafe_acts(hovering):
     began = hovering.now
-    hovering.autopilot.spoil_pose = lambda message: None
+    hovering.autopilot.spoil_pose = silent
     hovering.run(3)
     assert (hovering.autopilot.setpoints[-1][0] - began) / SECOND == pytest.approx(1.5, abs=0.2)
     assert hovering.autopilot.mode == "FAILSAFE"
@@ -74,7 +75,7 @@ def test_without_a_pose_the_stream_ends_and_the_failsafe_acts(hovering):
     ("sensor", "topic"), [("spoil_pose", "/mavros/local_position/pose"), ("spoil_image", "/camera/image_raw")]
 )
 def test_a_waiting_mission_names_the_silent_topic(hovering, sensor, topic):
-    setattr(hovering.autopilot, sensor, lambda message: None)
+    setattr(hovering.autopilot, sensor, silent)
     hovering.run(1.2)
     hovering.instruct("cruise")
     hovering.run(0.3)

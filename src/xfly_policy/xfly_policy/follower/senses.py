@@ -43,7 +43,7 @@ class Senses:
     def __init__(self, settings: FollowerSettings, pose_topic: str, depth_topic: str) -> None:
         self._settings = settings
         self.vehicle = Track(settings)
-        self.camera = Camera(pitch=settings.camera_pitch)  # until a CameraInfo arrives
+        self.camera: Camera | None = None
         timeout = settings.pose_timeout
         silence = hold_reason("pose_silent", f"{pose_topic} is silent")
         self.pose_watchdog = Watchdog(timeout, silence, age=math.nextafter(timeout, math.inf))
@@ -93,6 +93,11 @@ class Senses:
 
     def obstacles(self) -> np.ndarray | None:
         """(N, 3) world points of the latest depth image; the same array until there is a new one."""
-        if self._depth and (state := self.vehicle.history.at(self._depth[1])) is not None:
-            self._obstacles, self._depth = obstacles_in(self._depth[0], self.camera, state, self._reach), None
+        if self._depth:
+            depth, stamp = self._depth
+            # Poses may trail depth by more than a frame, so the pose at its very stamp is not waited for.
+            if (state := self.vehicle.history.at(min(stamp, self.vehicle.stamp))) is not None:
+                aspect = min(max(depth.shape[1] / depth.shape[0], 0.1), 10)
+                camera = self.camera or Camera(aspect, pitch=self._settings.camera_pitch)
+                self._obstacles, self._depth = obstacles_in(depth, camera, state, self._reach), None
         return self._obstacles
