@@ -15,6 +15,7 @@ from xfly_policy.layers import Block, Memory, QueryBank, embedding, mlp, sinusoi
 ACTIONS = 8  # stop, forward, turn left, turn right, up, down, left, right
 LEGS = 5  # counted apart, before and after the current one
 DEPTHS = 16  # per patch
+WORDS = 128  # buckets that the words which describe a leg are hashed into
 
 
 class ReadOut(IntEnum):
@@ -32,6 +33,7 @@ class SlowCache(NamedTuple):
 
     navigation: list[Memory]  # one per fusion block
     observation: Tensor | None  # (G, queries, width)
+    words: Tensor | None = None  # (G, LEGS, WORDS) logits, in training only: what is said of each leg
 
     def rows(self, index: Tensor) -> "SlowCache":
         navigation = [
@@ -43,6 +45,7 @@ class SlowCache(NamedTuple):
 class Fused(NamedTuple):
     tokens: Tensor  # (B, S, width): what the controller reads
     patches: Tensor | None  # (B, fast_tokens, width), where no bank has pooled them
+    words: Tensor | None = None  # the cache's
 
 
 class Network(nn.Module):
@@ -93,6 +96,8 @@ class Network(nn.Module):
         self.leg_head = nn.Linear(width, 2 * LEGS)
         self.goal_head = nn.Linear(width, 1)
         self.patch_head = nn.Linear(width, 1 + DEPTHS)
+        if config.text_blocks:
+            self.word_head = nn.Linear(width, 1 + LEGS + WORDS)
 
     def read(self, slow: SlowTokens) -> SlowCache:
         text, mask = self.text_input(slow.text), cast(Tensor | None, slow.text_mask)
@@ -102,12 +107,14 @@ class Network(nn.Module):
         for block in self.text_blocks:
             text = block(text, mask)
         text = self.text_norm(text)
+        words = self._words_by_leg(text, slow.text_mask) if self.training and self.text_blocks else None
         if self.navigation_bank:
             text, mask = self.navigation_bank(text, mask), None
         navigation = [cast(Block, block).cross_attention.remember(text, mask) for block in self.fusion]
         if slow.images is None:
-            return SlowCache(navigation, None)
-        return SlowCache(navigation, self.observation_bank(self.keyframe_input(slow.images), slow.image_mask))
+            return SlowCache(navigation, None, words)
+        observation = self.observation_bank(self.keyframe_input(slow.images), slow.image_mask)
+        return SlowCache(navigation, observation, words)
 
     def fuse(self, fast: Tensor, cache: SlowCache, motion: own.Motion) -> Fused:
         """Fuse B = G W frames; each W in a run share one row of the cache."""
@@ -140,12 +147,20 @@ class Network(nn.Module):
                 tokens, norm.normalized_shape, norm.weight.to(dtype), norm.bias.to(dtype)
             )
         if self.frame_bank:
-            return Fused(tokens, None)
-        return Fused(*tokens.split([tokens.shape[1] - frame.shape[1], frame.shape[1]], dim=1))
+            return Fused(tokens, None, cache.words)
+        others, patches = tokens.split([tokens.shape[1] - frame.shape[1], frame.shape[1]], dim=1)
+        return Fused(others, patches, cache.words)
 
     def stop_logit(self, fused: Fused) -> Tensor:
         with torch.autocast(fused.tokens.device.type, enabled=False):
             return self.stop_head(fused.tokens[:, ReadOut.STOP].float())[:, 0]
+
+    def _words_by_leg(self, text: Tensor, mask: Tensor) -> Tensor:
+        """Each token votes for words and for the leg it belongs to, if any; so it learns its clause."""
+        leg, word = self.word_head(text).float().split([1 + LEGS, WORDS], dim=-1)
+        with torch.autocast(text.device.type, enabled=False):
+            belongs = leg.softmax(dim=-1)[..., 1:] * mask[..., None]
+            return torch.log(belongs.mT @ (word - 5).clamp(max=10).exp() + 1e-6)
 
 
 def _patch_places(patches: int, width: int) -> Tensor:

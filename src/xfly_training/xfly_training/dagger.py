@@ -96,7 +96,7 @@ def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage
 def draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
     tasks = [
         task
-        for task in material.tasks(settings.routes, [*seed, 2])
+        for task in material.tasks(settings.routes, [2, *seed])
         if distance(task.start, task.goal) >= SUCCESS_RADIUS
     ]
     require(

@@ -21,7 +21,7 @@ NEGLIGIBLE = 1e-4  # a flight that has arrived, and would still be flying with l
 def flights_at_once(policy: Policy) -> int:
     if policy.device.type == "cpu":
         return 4 if policy.config.backbone.kind == "vlm" else 16
-    return 64 if policy.config.backbone.kind == "vlm" else 4096
+    return 64 if policy.config.backbone.kind == "vlm" else 2048
 
 
 def evaluate(

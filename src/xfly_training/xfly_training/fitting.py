@@ -37,6 +37,7 @@ class Fit:
     weight_decay: float = 0.01
     clip: float = 1.0
     history_dropout: float = 0.15
+    text_noise: float = 0.0  # on the frozen text features, relative to their size, at most
     every_flow_step: bool = False
     weights: LossWeights = LossWeights()  # noqa: RUF009 (frozen)
 
@@ -78,7 +79,7 @@ def fit(
         mixture = mixture_for(step // settings.round_steps)
         network.train()
         while step < min(first + settings.round_steps, steps):
-            terms = _backward(policy, settings, mixture, [seed, step])
+            terms = add_gradient(policy, settings, mixture, [seed, step])
             ranks.sum_gradients(network.parameters())
             terms["gradient"] = optimiser.step(settings.share_of_rate(step, steps), settings.clip)
             step += 1
@@ -107,11 +108,11 @@ def fit(
         network.load_state_dict(best)
 
 
-def _backward(policy: Policy, settings: Fit, mixture: Mixture, seed: list[int]) -> dict[str, Tensor]:
+def add_gradient(policy: Policy, settings: Fit, mixture: Mixture, seed: list[int]) -> dict[str, Tensor]:
     """Add the gradient of this rank's shards of one batch. Returns the last shard's terms."""
     contexts = settings.batch // settings.run
     shard = max(
-        (settings.shard or min(_easy_shard(policy), settings.batch // ranks.count())) // settings.run, 1
+        (settings.shard or min(easy_shard(policy), settings.batch // ranks.count())) // settings.run, 1
     )
     # Each source gets its share of the contexts; a random offset rounds them fairly.
     shares = np.cumsum([0, *(share for _, share in mixture)])
@@ -129,13 +130,13 @@ def _backward(policy: Policy, settings: Fit, mixture: Mixture, seed: list[int]) 
         torch.manual_seed(int(np.random.default_rng([*seed, index, 1]).integers(2**62)))
         windows = source.draw([*seed, index, 2], size, settings.run)
         with policy.autocast():
-            fused = perceive(policy, windows, settings.history_dropout)
+            fused = perceive(policy, windows, settings.history_dropout, settings.text_noise)
             terms = supervised_losses(policy, fused, windows, settings.weights, settings.every_flow_step)
         (terms["loss"] * size / contexts).backward()
     return {name: term.detach() for name, term in terms.items()}
 
 
-def _easy_shard(policy: Policy) -> int:
+def easy_shard(policy: Policy) -> int:
     vlm = policy.config.backbone.kind == "vlm"
     if policy.device.type == "cpu":
         return 4 if vlm else 16

@@ -27,7 +27,7 @@ class LossWeights:
     speed: float = 0.1
     yaw: float = 0.05
     action: float = 0.2
-    hints: float = 0.0  # ours: landmark, depth, leg, waypoint and goal
+    hints: float = 0.0  # ours: landmark, depth, words, leg, waypoint and goal
 
 
 def supervised_losses(
@@ -105,6 +105,9 @@ def _hint_losses(policy: Policy, fused: Fused, hints: Hints) -> dict[str, Tensor
         "goal": F.l1_loss(network.goal_head(fused.tokens[:, ReadOut.CHUNK])[:, 0], to_goal),
         "leg": F.cross_entropy(leg_logits, to_device(hints.legs.clip(max=LEGS - 1).ravel(), device)),
     }
+    if fused.words is not None and hints.words.any():
+        said = to_device(hints.words, device).float()
+        terms["words"] = 20 * F.binary_cross_entropy_with_logits(fused.words, said)
     if fused.patches is not None and hints.landmark is not None and hints.depth is not None:
         read = network.patch_head(fused.patches).float()
         # Which patches show the landmark, or, in a last class whose logit is 0, that none does.

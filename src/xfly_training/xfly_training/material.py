@@ -20,6 +20,7 @@ from xfly_training.data.recorded import EMBEDDED, RecordedWindows, Recordings, r
 from xfly_training.job import Job
 from xfly_training.lessons import expert_lessons
 from xfly_training.simulated import FOV_CHANGE, TILT, SimulatedWindows
+from xfly_training.task_maker import TaskMaker
 from xfly_training.windows import Mixture, Source
 
 HELD_OUT_SHARE = 10  # one route in this many of a task file is kept for validation, up to HELD_OUT_MOST
@@ -32,6 +33,7 @@ SMALLEST_TURN_SCALE = 0.1  # radians
 class Material:
     def __init__(self, world: Job, device: str) -> None:
         self.world, self.device = world, device
+        self._maker = TaskMaker(world.scene)
         self.recordings = Recordings(world.data) if world.data else None
         self._shares = read_shares(world.mix, self.recordings) if self.recordings else {}
         # Whether the expert's windows include a simulator's.
@@ -47,16 +49,16 @@ class Material:
         return open_simulator(self.world, self.device, scenes)
 
     def close(self) -> None:
+        self._maker.close()
         if "simulator" in vars(self):
             self.simulator.close()
 
     def tasks(self, count: int, seed: list[int]) -> list[Task]:
         """Training tasks: new ones for each seed in the embedded city, or a sample of the task file."""
-        rng = np.random.default_rng(seed)
         if self.world.tasks is None:
-            return make_tasks("train", count, int(rng.integers(2**62)), self.world.scene)
+            return self._maker.tasks(count, seed)
         listed = self._listed[0]
-        return [listed[index] for index in rng.permutation(len(listed))[:count]]
+        return [listed[index] for index in np.random.default_rng(seed).permutation(len(listed))[:count]]
 
     def held_out(self, count: int) -> list[Task]:
         """Tasks that are never trained on, for choosing weights."""

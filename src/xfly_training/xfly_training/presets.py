@@ -10,6 +10,7 @@ from xfly_policy.config import POLICIES, PolicyConfig
 from xfly_training.bc import Bc
 from xfly_training.dagger import Dagger
 from xfly_training.fitting import Fit
+from xfly_training.grpo.settings import Grpo, our_grpo
 from xfly_training.losses import LossWeights
 
 Settings = TypeVar("Settings")
@@ -20,6 +21,7 @@ class Plan:
     policy: PolicyConfig
     bc: Bc
     dagger: Dagger
+    grpo: Grpo
 
 
 OUR_WEIGHTS = LossWeights(stop=0.3, endpoint=0, smoothness=0, speed=0, yaw=0, action=0, hints=0.2)
@@ -31,6 +33,7 @@ LITE_FIT = Fit(
     decay=0.5,
     weight_decay=0.03,
     history_dropout=0.05,
+    text_noise=0.8,
     every_flow_step=True,
     weights=OUR_WEIGHTS,
 )
@@ -43,11 +46,15 @@ def plan_for(preset: str, recipe: str) -> Plan:
         bc = Bc(epochs=1, windows=3_000_000, routes=4096, tuning_rate=2e-4, fit=LITE_FIT)
         ours = replace(LITE_FIT, steps=12_000, round_steps=160, rate=1.5e-3)
         papers = replace(LITE_FIT, rate=5e-4, warm_up=50, decay=1.0)
+        our_tuning = replace(ours, steps=400, round_steps=20, rate=1.5e-4, warm_up=20, decay=1.0)
+        papers_tuning = replace(Grpo().fit, rate=2e-5)
     else:
         bc, papers = Bc(), Dagger().fit
         ours = replace(papers, steps=10_000, every_flow_step=True, weights=OUR_WEIGHTS)
+        our_tuning, papers_tuning = replace(ours, steps=1000, round_steps=40, rate=5e-6), Grpo().fit
     dagger = Dagger(fit=papers) if recipe == "paper" else Dagger("pursuit", routes=4 * ours.batch, fit=ours)
-    return Plan(POLICIES[preset], bc, dagger)
+    grpo = Grpo(fit=papers_tuning) if recipe == "paper" else our_grpo(our_tuning)
+    return Plan(POLICIES[preset], bc, dagger, grpo)
 
 
 def _shrunk(plan: Plan) -> Plan:
@@ -60,6 +67,17 @@ def _shrunk(plan: Plan) -> Plan:
             *("bc.routes=8", "bc.fit.batch=16", "bc.fit.steps=20", "bc.fit.round_steps=5"),
             *("dagger.routes=8", "dagger.fit.batch=16", "dagger.fit.steps=6", "dagger.fit.round_steps=3"),
             *("dagger.rounds=2", "dagger.epochs=2", "dagger.validation_windows=8"),
+            *(
+                "grpo.tasks=2",
+                "grpo.mix.pool=32",
+                "grpo.fit.batch=16",
+                "grpo.fit.steps=4",
+                "grpo.fit.round_steps=2",
+            ),
+            f"grpo.selection.routes={min(plan.grpo.selection.routes, 4)}",
+            f"grpo.pursuit_routes={min(plan.grpo.pursuit_routes, 8)}",
+            f"grpo.calibration_routes={min(plan.grpo.calibration_routes, 8)}",
+            *("bc.fit.shard=8", "dagger.fit.shard=8", "dagger.shard=4", "grpo.fit.shard=8"),
         ],
     )
 

@@ -1,5 +1,7 @@
 """Windows drawn by a simulator from lessons, each time in another light and through another lens."""
 
+import functools
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,8 +11,10 @@ from torch import Tensor
 
 from xfly_core.errors import require
 from xfly_core.geometry import distance, relative
+from xfly_core.tasks import Leg
 from xfly_policy.devices import to_device
 from xfly_policy.motion import keyframe_steps
+from xfly_policy.network import LEGS, WORDS
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Frames, Simulator, Views
 from xfly_training.acceleration import compiled
@@ -72,7 +76,7 @@ class SimulatedWindows:
             steps,
             lessons.controls[chosen.ravel()],
             lessons.stop[chosen.ravel()],
-            self._hints(flights, steps, frames),
+            self._hints(flights, steps, frames, chosen.shape[1]),
         )
 
     def _render(
@@ -96,7 +100,7 @@ class SimulatedWindows:
         images = self.policy.prepare(frames.rgb, cameras[0])
         return (_sensor_noise(images) if self.varied else images).unflatten(0, runs), frames
 
-    def _hints(self, flights: np.ndarray, steps: np.ndarray, frames: Frames) -> Hints:
+    def _hints(self, flights: np.ndarray, steps: np.ndarray, frames: Frames, run: int) -> Hints:
         routes, poses = self.lessons.routes, self.lessons.tracks[flights, steps]
         legs, counts = routes.legs
         leg = routes.progress(self.lessons.tracks, flights, steps).leg
@@ -115,6 +119,7 @@ class SimulatedWindows:
             depth = self._by_patch(frames.depth)
         return Hints(
             np.column_stack([leg, counts[flights] - 1 - leg]),
+            np.array([_hashed_words(routes.tasks[flight].legs) for flight in flights[::run]]),
             relative(poses, legs[flights, leg, :4])[:, :3],
             distance(poses, routes.poses[flights, -1]),
             landmark,
@@ -127,6 +132,18 @@ class SimulatedWindows:
         stride = pixels.shape[1] // (SAMPLES * round(self.policy.backbone.fast_tokens**0.5))
         samples = to_device(pixels[:, None, stride // 2 :: stride, stride // 2 :: stride], self.policy.device)
         return F.pixel_unshuffle(samples, SAMPLES).flatten(2).transpose(1, 2)
+
+
+def _hashed_words(legs: Sequence[Leg]) -> np.ndarray:
+    words = np.zeros((LEGS, WORDS), bool)
+    for row, leg in zip(words, legs, strict=False):
+        row[_buckets(f"{leg.turn} {leg.climb} {leg.landmark}")] = True
+    return words
+
+
+@functools.lru_cache(maxsize=2**16)
+def _buckets(text: str) -> list[int]:
+    return [zlib.crc32(word.encode()) % WORDS for word in text.split()]
 
 
 def _sensor_noise(images: Tensor) -> Tensor:

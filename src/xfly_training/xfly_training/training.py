@@ -15,12 +15,13 @@ from xfly_training import ranks
 from xfly_training.acceleration import accelerate
 from xfly_training.bc import train_bc
 from xfly_training.dagger import train_dagger
+from xfly_training.grpo.loop import train_grpo
 from xfly_training.job import STAGES, Job
 from xfly_training.material import Material
 from xfly_training.presets import Plan, overridden, plan_for
 from xfly_training.stage import Listener, Stage
 
-TRAINERS: dict[str, Callable[..., None]] = {"bc": train_bc, "dagger": train_dagger}
+TRAINERS: dict[str, Callable[..., None]] = {"bc": train_bc, "dagger": train_dagger, "grpo": train_grpo}
 
 
 def train(stages: str, job: Job, listener: Listener | None = None) -> Path:

@@ -18,6 +18,7 @@ class Hints:
     """Targets that only a task with legs has. They teach the network where to look, and are never inputs."""
 
     legs: np.ndarray  # (B, 2): legs done, and legs to come after this one
+    words: np.ndarray  # (G, LEGS, WORDS) bool: each leg's turn, climb and landmark, hashed
     waypoint: np.ndarray  # (B, 3): the end of this leg, in the body frame
     to_goal: np.ndarray  # (B,) metres
     landmark: Tensor | None  # (B, patches): the share of each that shows this leg's landmark
@@ -47,17 +48,20 @@ class Source(Protocol):
 Mixture = Sequence[tuple[Source, float]]  # each with its share of a batch
 
 
-def perceive(policy: Policy, windows: Windows, history_dropout: float = 0.0) -> Fused:
+def perceive(
+    policy: Policy, windows: Windows, history_dropout: float = 0.0, text_noise: float = 0.0
+) -> Fused:
     """What `Pilot` would make of these observations, had it flown their tracks. Call it under autocast."""
     backbone, network = policy.backbone, policy.network
     taken, counts = keyframe_steps(windows.steps, policy.config)
     with torch.no_grad():
-        keyframes = windows.keyframes
-        if keyframes is not None:
-            keyframes = backbone.fast(keyframes.flatten(0, 1)).unflatten(0, keyframes.shape[:2])
-        run = len(windows.steps) // len(windows.instructions)
-        slow = backbone.slow(backbone.tokenize(windows.instructions), keyframes, counts[::run])
+        counts = counts[:: len(windows.steps) // len(windows.instructions)]
+        keyframes = None if windows.keyframes is None else backbone.keyframe_tokens(windows.keyframes, counts)
+        slow = backbone.slow(backbone.tokenize(windows.instructions), keyframes, counts)
         fast = backbone.fast(windows.images)
+    if text_noise:  # so that a word near a known one is read like it
+        size = text_noise * slow.text.std(dim=-1, keepdim=True) * torch.rand_like(slow.text[:, :1, :1])
+        slow = slow._replace(text=slow.text + size * torch.randn_like(slow.text))
     motion = observe_motion(windows.tracks, windows.steps, taken[:, -1], policy.config, policy.device)
     if history_dropout:
         kept = torch.rand_like(motion.history[..., :1]) >= history_dropout

@@ -100,7 +100,7 @@ def _flights(options: Options, tasks: list[Task]) -> list[Flight]:
         from xfly_policy.devices import find_device
 
         device = str(find_device(options.device))
-    with closing(open_simulator(options, device)) as simulator:
+    with closing(open_simulator(options, device, {task.scene for task in tasks})) as simulator:
         if options.policy == "expert":
             return baselines.expert(tasks, simulator)
         if options.policy == "straight":
