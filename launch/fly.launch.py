@@ -6,13 +6,14 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
 from launch import LaunchContext, LaunchDescription
+from xfly_policy.graph import Graph
 from xfly_policy.ros.launching import declare_arguments, node_actions, read_graph
 
 HERE = Path(__file__).parent
 
 
 def start(context: LaunchContext) -> list[Node]:
-    graph = read_graph(context)
+    graph = read_graph(context, Graph)
     # A real vehicle's follower must outlive a policy that dies.
     actions = node_actions(graph.nodes(), end_together=graph.simulated)
     if context.launch_configurations["rviz"].lower() == "true":
@@ -30,4 +31,4 @@ def start(context: LaunchContext) -> list[Node]:
 
 def generate_launch_description() -> LaunchDescription:
     rviz = DeclareLaunchArgument("rviz", default_value="false", description="Open RViz in the pose's frame")
-    return LaunchDescription([*declare_arguments(), rviz, OpaqueFunction(function=start)])
+    return LaunchDescription([*declare_arguments(Graph), rviz, OpaqueFunction(function=start)])

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
@@ -60,6 +60,16 @@ class Probe(ExitStack):
     def spin(self, seconds):
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end, seconds + TIMEOUT)
+
+    def drain(self):
+        """Spin until nothing more has come for a moment."""
+        while True:
+            try:
+                handler, _, _ = self.executor.wait_for_ready_callbacks(timeout_sec=0.002)
+            except TimeoutException:
+                return
+            handler()
+            handler.result()  # raises what the callback raised
 
     def publisher(self, topic, subscribers=1, node=None):
         """A publisher, once it has met its subscribers."""

@@ -54,7 +54,9 @@ def _read_report(kind: type[Report], message: Any) -> Report:
     for entry in fields(kind):
         if (text := texts.get(entry.name)) is not None:
             try:
-                values[entry.name] = text == "true" if entry.type is bool else type(entry.default)(text)
+                values[entry.name] = (
+                    text == "true" if entry.type is bool else int(text) if entry.type is int else text
+                )
             except ValueError:
                 raise InputError(f"{entry.name} must be a whole number, not {text!r}") from None
     return kind(**values)

@@ -22,7 +22,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         annotations = get_type_hints(type(self))
-        for entry in filter(lambda entry: entry.metadata, fields(self)):  # type: ignore[arg-type]
+        for entry in fields(self):  # type: ignore[arg-type]
+            if "low" not in entry.metadata:
+                continue
             name, kind, value = entry.name, type(entry.default), getattr(self, entry.name)
             if kind is float and type(value) is int:  # people write `cruise_speed: 5`
                 value = float(value)

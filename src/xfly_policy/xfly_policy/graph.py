@@ -25,7 +25,11 @@ PASSIVE_THREADS = {"OMP_WAIT_POLICY": "PASSIVE"}  # idle ones would spin on the 
 
 AUTOPILOTS = {
     "none": {},
-    "mavros": {"pose": "mavros/local_position/pose", "xfly/setpoint": "mavros/setpoint_position/local"},
+    "mavros": {
+        "pose": "mavros/local_position/pose",
+        "xfly/setpoint": "mavros/setpoint_position/local",
+        "odom": "mavros/local_position/odom",
+    },
     "aerostack2": {"pose": "self_localization/pose", "xfly/setpoint": "motion_reference/pose"},
 }
 
@@ -57,6 +61,12 @@ class Graph(World, Settings):
     @property
     def simulated(self) -> bool:
         return self.sim != "none" and self.autopilot == "none"
+
+    @property
+    def discovery(self) -> dict[str, str]:
+        """A simulated flight's instructions and setpoints must not reach a drone on the same network."""
+        name = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+        return {name: os.environ.get(name, "LOCALHOST")} if self.simulated else {}
 
     def nodes(self) -> list[NodeProcess]:
         """The policy, then the follower and the bridge."""
@@ -102,7 +112,7 @@ class Graph(World, Settings):
         """Any node, with this graph's namespace, topics, clock and parameter file."""
         require(
             re.fullmatch(f"/?({NAME}/?)?", self.namespace),
-            f"the namespace {self.namespace!r} may hold letters, digits and _, and may not start with a digit",
+            f"the namespace {self.namespace!r} must be letters, digits and _, and start with no digit",
         )
         sim_time = self.simulated if self.use_sim_time == "auto" else self.use_sim_time == "true"
         require(self.speedup == 1 or (sim_time and self.simulated), "speedup needs a simulator and its clock")
@@ -111,7 +121,9 @@ class Graph(World, Settings):
         elif self.simulated or self.use_sim_time != "auto":
             parameters = parameters | {"use_sim_time": sim_time}
         file = Path(self.params_file).expanduser() if self.params_file else None
-        return NodeProcess(module, parameters, self.remappings(), self.namespace, file, environment or {})
+        return NodeProcess(
+            module, parameters, self.remappings(), self.namespace, file, self.discovery | (environment or {})
+        )
 
     def remappings(self) -> dict[str, str]:
         rules = [re.fullmatch(f"(/?{NAME}):=(/?{NAME})", rule) for rule in self.remap.split()]

@@ -1,11 +1,14 @@
 """The bridge's parameters."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from xfly_core.options import World
 from xfly_core.settings import Settings, setting
+
+VIEW_FILE = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "xfly", "view.png")
 
 
 @dataclass(frozen=True)
@@ -16,9 +19,7 @@ class WorldSettings(Settings):
     tasks: str = setting("", "A task file; the vehicle starts where its task does")
     index: int = setting(0, "Which task of that file", 0, 10**7)
     announce_task: bool = setting(True, "Send the task's instruction once, when a mission driver is ready")
-    view_file: str = setting(
-        "~/.cache/xfly/view.png", "Where to save the view from the start; empty: nowhere"
-    )
+    view_file: str = setting(str(VIEW_FILE), "Where to save the view from the start; empty: nowhere")
     briefing_file: str = setting("", "Where `xfly fly` expects the task's route and its welcome (.npz)")
     briefing_map: bool = setting(False, "Draw a map into that file")
 

@@ -23,7 +23,8 @@ class Vehicle:
         self.pose, self.setpoint = np.array(pose, float), np.array(pose, float)
         self._last_setpoint, self._setpoint_speed = self.setpoint, 0.0
         self.pitch = self.roll = 0.0  # radians; positive lowers the nose, and the right side
-        self._mean_wind = rotate(np.array([self._settings.wind, 0, 0]), self._random.uniform(0, 2 * np.pi))
+        heading = self._random.uniform(0, 2 * np.pi)
+        self._mean_wind = self._settings.wind * np.array([math.cos(heading), math.sin(heading), 0])
         self._wind = self._mean_wind.copy()
         self._air_velocity = -self._wind
 

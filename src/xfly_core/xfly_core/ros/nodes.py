@@ -46,8 +46,11 @@ def run(create: Callable[[], Node]) -> int:
         _on_signal(lambda number, _: signals.append(number))
         executor = SingleThreadedExecutor()
         executor.add_node(node)
+        wall_timer(
+            node, 0.2, lambda: None
+        )  # lets Python see a signal; a timeout would cost more in each spin
         while not signals:
-            executor.spin_once(timeout_sec=0.1)
+            executor.spin_once()
     except (InputError, OSError) as error:
         print(" ".join(str(error).splitlines()), file=sys.stderr)
         return 2

@@ -7,7 +7,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry, Path
-from rclpy.node import Node
+from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
@@ -28,11 +28,15 @@ class Topic:
     best_effort: bool = False  # how it is subscribed to, so that any publisher matches
 
     def publisher(self, node: Node) -> Publisher:
-        return node.create_publisher(self.type, self.name, self._qos(1 if self.latched else self.depth))
+        # rclpy's default QoS warnings cost time in every spin, and these profiles match any other.
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        qos = self._qos(1 if self.latched else self.depth)
+        return node.create_publisher(self.type, self.name, qos, event_callbacks=quiet)
 
     def subscribe(self, node: Node, callback: Callable[[Any], None], raw: bool = False) -> Subscription:
         qos = self._qos(self.depth, self.best_effort)
-        return node.create_subscription(self.type, self.name, callback, qos, raw=raw)
+        events = SubscriptionEventCallbacks(use_default_callbacks=not self.best_effort)
+        return node.create_subscription(self.type, self.name, callback, qos, event_callbacks=events, raw=raw)
 
     def _qos(self, depth: int, best_effort: bool = False) -> QoSProfile:
         return QoSProfile(

@@ -48,5 +48,6 @@ def main(arguments: list[str]) -> int:
         from xfly_policy.ros.flight import fly
     except ModuleNotFoundError as error:
         raise InputError(f"{error}: source a ROS 2 distribution, or install `xfly[ros]`") from None
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # either one ends the nodes in order
+        signal.signal(number, signal.default_int_handler)
     return fly(graph, options.json, options.video)

@@ -88,7 +88,7 @@ class Flight:
         )
         for node in others:
             if node.module == BRIDGE:
-                briefing = {
+                briefing: dict = {
                     "briefing_file": str(self._folder / "briefing.npz"),
                     "briefing_map": self._filming,
                 }

@@ -1,20 +1,20 @@
-"""A `Graph` in the terms of `ros2 launch`, for this project's launch files."""
+"""A graph's description in the terms of `ros2 launch`, for this project's launch files."""
 
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import Field, fields, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from launch.actions import DeclareLaunchArgument, Shutdown
+from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 
-from launch import LaunchContext
 from xfly_core.errors import InputError, require
+from xfly_core.options import World
 from xfly_core.processes import NodeProcess
-from xfly_policy.graph import Graph
 
 WORLD_ARGUMENTS = {
     "sim": ("embedded", "The simulator: embedded, airsim, unrealcv or none"),
@@ -22,23 +22,25 @@ WORLD_ARGUMENTS = {
     "scene": ("", "An OpenStreetMap file, or an embedded city's name"),
     "tasks": ("", "A task file in OpenFly's annotation format"),
 }
-SETTINGS = [entry for entry in fields(Graph) if entry.name not in WORLD_ARGUMENTS]
+Kind = TypeVar("Kind", bound=World)  # whose further fields are all `setting`s
 
 
-def declare_arguments() -> list[DeclareLaunchArgument]:
-    settings = {entry.name: (str(entry.default).lower(), entry.metadata["help"]) for entry in SETTINGS}
+def declare_arguments(kind: type[World]) -> list[DeclareLaunchArgument]:
+    settings = {entry.name: (str(entry.default).lower(), entry.metadata["help"]) for entry in _settings(kind)}
     return [
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in (settings | WORLD_ARGUMENTS).items()
     ]
 
 
-def read_graph(context: LaunchContext) -> Graph:
+def read_graph(context: LaunchContext, kind: type[Kind]) -> Kind:
     """The arguments are read as the text that was typed. None passes through YAML."""
     given = context.launch_configurations
-    values = {entry.name: _convert(entry.name, given[entry.name], type(entry.default)) for entry in SETTINGS}
-    return Graph(
-        **values | {"use_sim_time": given["use_sim_time"].lower()},
+    return kind(
+        **{
+            entry.name: _convert(entry.name, given[entry.name], type(entry.default))
+            for entry in _settings(kind)
+        },
         sim=given["sim"],
         endpoints=tuple(given["endpoints"].split()),
         scene=given["scene"] or None,
@@ -62,7 +64,13 @@ def node_actions(nodes: Iterable[NodeProcess], end_together: bool) -> list[Node]
     ]
 
 
+def _settings(kind: type[World]) -> list[Field]:
+    return [entry for entry in fields(kind) if entry.name not in WORLD_ARGUMENTS]
+
+
 def _convert(name: str, text: str, kind: type) -> Any:
+    if name == "use_sim_time":  # launch files that include this one often pass `True`
+        return text.lower()
     try:
         return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
     except (KeyError, ValueError):

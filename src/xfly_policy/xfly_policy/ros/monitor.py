@@ -17,6 +17,7 @@ from xfly_core.message_values import read_chunk, read_pose, read_status, stamp_o
 from xfly_core.missions import SECOND, Chunk, Status
 from xfly_core.processes import NodeProcess
 from xfly_core.ros import topics
+from xfly_core.ros.nodes import wall_timer
 from xfly_policy.graph import Graph
 
 SETTLED = 0.5  # metres from the anchor at which STOP was decided
@@ -36,6 +37,7 @@ class Monitor:
         self.on_status: Callable[[Status], None] = lambda _: None
         self._ended_at = 0
 
+        wall_timer(node, 0.1, lambda: None)  # so that `spin` returns on a silent graph too
         topics.STATUS.subscribe(node, self._on_status)
         topics.STOP_PROBABILITY.subscribe(
             node, lambda message: setattr(self, "stop_probability", message.data)
@@ -60,7 +62,7 @@ class Monitor:
 
     def spin(self) -> None:
         """Take one message, or wait a moment for one."""
-        self._executor.spin_once(timeout_sec=0.05)
+        self._executor.spin_once()
 
     def _on_status(self, message: Any) -> None:
         self.status, self._ended_at = read_status(message), stamp_of(message)
@@ -83,8 +85,7 @@ class Monitor:
 @contextmanager
 def watching(graph: Graph) -> Iterator[Monitor]:
     """A monitor in this process, on a graph's namespace and topics."""
-    if graph.simulated:  # a simulated flight's instructions and setpoints must not reach a drone nearby
-        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    os.environ.update(graph.discovery)
     context = rclpy.Context()
     arguments = NodeProcess("", remappings=graph.remappings(), namespace=graph.namespace).arguments()
     rclpy.init(args=arguments, context=context, signal_handler_options=SignalHandlerOptions.NO)

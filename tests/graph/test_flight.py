@@ -1,0 +1,148 @@
+"""Whole flights between separate processes, with the shipped checkpoint."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from PIL import Image
+from std_msgs.msg import String
+
+from ros_helpers import TIMEOUT, children_of, running
+from xfly_core import cli
+from xfly_core.geometry import SUCCESS_RADIUS, distance
+from xfly_core.message_values import read_chunk, read_pose, read_status, stamp_of
+from xfly_core.ros import topics
+from xfly_policy.graph import Graph
+from xfly_sim_bridge.embedded.splits import default_task
+
+
+@pytest.fixture
+def xfly_fly(probe):
+    def start(*arguments):
+        command = [sys.executable, "-m", "xfly_core", "fly", *map(str, arguments)]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        probe.enter_context(process)
+        probe.callback(process.kill)
+        return process
+
+    return start
+
+
+def test_two_drones_fly_the_default_mission_at_once_one_of_them_at_1080p(probe, xfly_fly, tmp_path):
+    task, near = default_task(), probe.add_node("probe", "small")
+    chunks, statuses = (
+        probe.record(topics.CHUNK, read_chunk, near),
+        probe.record(topics.STATUS, read_status, near),
+    )
+    stops, paths = probe.record(topics.STOP, node=near), probe.record(topics.PATH, node=near)
+    chances = probe.record(topics.STOP_PROBABILITY, node=near)
+    poses = probe.record(topics.POSE, lambda pose: (stamp_of(pose), read_pose(pose)), near)
+    slow = {"camera_rate": 2, "patience": 60, "view_file": str(tmp_path / "view.png")}
+    (tmp_path / "slow.yaml").write_text(json.dumps({"/**": {"ros__parameters": slow}}))
+    options = {
+        "small": ["--camera-height", 224, "--video", tmp_path / "flight.webp"],
+        "large": ["--camera-width", 1920, "--camera-height", 1080, "--params-file", tmp_path / "slow.yaml"],
+    }
+    flights = {
+        name: xfly_fly("--namespace", name, "--speedup", 100, "--json", tmp_path / f"{name}.json", *more)
+        for name, more in options.items()
+    }
+    nodes = probe.until(lambda: len(found := children_of(flights["small"])) == 3 and found)
+    probe.until(lambda: all(flight.poll() is not None for flight in flights.values()), 2 * TIMEOUT)
+
+    results = {name: json.loads((tmp_path / f"{name}.json").read_text()) for name in flights}
+    for name, result in results.items():
+        output = flights[name].stdout.read()
+        assert flights[name].returncode == 0, output
+        assert "Instructions that make sense from here" in output and output.splitlines()[-1].startswith(
+            "STOP"
+        )
+        assert (result["instruction"], result["stopped"], result["collided"]) == (
+            task.instruction,
+            True,
+            False,
+        )
+        gap = distance(np.array(result["final_position"]), task.goal)
+        assert result["distance_to_goal"] == pytest.approx(gap) and gap < SUCCESS_RADIUS
+    assert not any(map(running, nodes))
+
+    assert len(chunks) == len(chances) == results["small"]["decisions"] > 2
+    assert {(chunk.poses.shape, chunk.mission) for chunk in chunks} == {((8, 4), statuses[-1].mission)}
+    assert statuses[-1].state == "stopped" and [stop.data for stop in stops] == [False, True]
+    anchor = min(poses, key=lambda pose: abs(pose[0] - chunks[-1].stamp))[1]
+    assert distance(np.array(results["small"]["final_position"]), anchor) < 1
+    assert distance(read_pose(paths[-1].poses[0]), task.start) < 0.1
+    with Image.open(tmp_path / "flight.webp") as video:
+        assert video.n_frames > 30 and video.width == 768
+    assert cv2.imread(str(tmp_path / "view.png")).shape == (1080, 1920, 3)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_is_left_behind(probe, xfly_fly, ending):
+    setpoints = probe.record(topics.SETPOINT)
+    flight = xfly_fly("--camera-height", 32)
+    probe.until(lambda: setpoints)
+    nodes = children_of(flight)
+    if ending == signal.SIGINT:
+        assert "another X-Fly graph runs" in xfly_fly().communicate(timeout=TIMEOUT)[0]
+    flight.send_signal(ending)
+    probe.until(lambda: flight.poll() is not None and not any(map(running, nodes)))
+    assert len(nodes) == 3 and "Traceback" not in flight.stdout.read()
+
+
+def test_the_policy_takes_missions_only_while_active_and_reports_a_strange_camera(probe):
+    def transition(number):
+        assert probe.call(ChangeState, "policy/change_state", transition=Transition(id=number)).success
+
+    statuses, reports = probe.record(topics.STATUS, read_status), probe.record(topics.DIAGNOSTICS)
+    policy, *_ = map(probe.start, Graph(autostart=False, camera_height=64, camera_pitch=70.0).nodes())
+    instruction = probe.publisher(topics.INSTRUCTION)
+    instruction.publish(String(data="Too early"))
+    probe.until(lambda: "an instruction was ignored" in probe.log(policy))
+    transition(Transition.TRANSITION_CONFIGURE)
+    transition(Transition.TRANSITION_ACTIVATE)
+    probe.until(lambda: statuses and statuses[-1].state == "flying")
+    probe.until(lambda: "camera_pitch is 70 degrees" in reports[-1].status[0].message)
+
+    instruction.publish(String(data="word " * 1000))
+    probe.until(lambda: statuses[-1].reason.startswith("bad_instruction"))
+    instruction.publish(String(data="Fly to the blue building"))
+    probe.until(lambda: statuses[-1].state == "flying")
+    transition(Transition.TRANSITION_DEACTIVATE)
+    probe.until(lambda: statuses[-1].ended)
+    endings = [status.reason.partition(":")[0] for status in statuses if status.ended]
+    assert endings == ["replaced", "bad_instruction", "deactivated"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([" "], "the instruction is empty"),
+        (["--sim", "none"], "name a checkpoint"),
+        (["--autopilot", "mavros"], "name a checkpoint"),
+        (["--autopilot", "mavros", "--checkpoint", "shipped", "--speedup", "2"], "speedup needs a simulator"),
+        (["--speedup", "0"], "speedup must be from"),
+        (["--index", "3"], "index needs a task file"),
+        (["--namespace", "2 drones"], "the namespace '2 drones'"),
+        (["--remap", "pose=/uav/pose"], "FROM:=TO"),
+        (["--video", "flight.avi"], "--video must end in"),
+        (["--json", "."], "cannot write"),
+        (["--params-file", "missing.yaml"], "missing.yaml"),
+        (["--params-file", "flat.yaml"], "ros__parameters"),
+        (["--params-file", "k.yaml", "--k", "2"], "k is given as 2, but as 4"),
+        (["--tasks", "missing.json"], "missing.json"),
+    ],
+)
+def test_bad_input_gets_one_line(ros_domain, tmp_path, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "flat.yaml").write_text("k: 4")
+    (tmp_path / "k.yaml").write_text("/**/policy: {ros__parameters: {k: 4}}")
+    assert cli.main(["fly", *arguments]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
