@@ -64,7 +64,7 @@ class Pilot:
     @torch.no_grad()
     def decide(self, images: Tensor, sampler: Sampler | None = None) -> Decision:
         """Decide at the last pose, from its prepared frames."""
-        policy, network, config = self.policy, self.policy.network, self.policy.config
+        policy, config = self.policy, self.policy.config
         noise = config.noise_scale * self.noise[:, self.step // self.k % self.noise.shape[1]]
         with policy.autocast():
             fast = policy.backbone.fast(images)
@@ -73,10 +73,8 @@ class Pilot:
             motion = observe_motion(
                 self.tracks, steps, np.full_like(steps, self.cache_step), config, policy.device
             )
-            fused = network.fuse(fast, cache, motion)
-            memories = network.controller.remember(fused.tokens)
-            chunk = (sampler or network.controller.sample)(to_device(noise, policy.device), memories)
-            logit = network.stop_logit(fused).cpu().double()
+            chunk, logit = policy.steer(fast, cache, motion, to_device(noise, policy.device), sampler)
+        logit = logit.cpu().double()
         probability = logit.sigmoid().numpy() * (self.step > 0)
         self.still_flying = self.still_flying * (1 - probability)
         controls = chunk.cpu().numpy() * np.array(config.control_scale)

@@ -1,28 +1,34 @@
 """A frozen backbone and a trainable network, on one device. `Pilot` flies one."""
 
+import math
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from xfly_core.camera import Camera
 from xfly_core.errors import InputError
+from xfly_core.geometry import CHUNK
 from xfly_policy import checkpoint
 from xfly_policy.backbones import load_backbone
-from xfly_policy.config import PolicyConfig
+from xfly_policy.backbones.base import Backbone
+from xfly_policy.config import MAX_INSTRUCTION_TOKENS, PolicyConfig
+from xfly_policy.cuda_graphs import Replayed
 from xfly_policy.devices import find_device, to_device
-from xfly_policy.network import Network
-from xfly_policy.pilot import Pilot
+from xfly_policy.motion import Motion
+from xfly_policy.network import Network, SlowCache
+from xfly_policy.pilot import Pilot, Sampler
 from xfly_policy.preparation import crop_fractions, prepare
 
 
 class Policy:
-    def __init__(self, config: PolicyConfig, device: str = "cpu") -> None:
-        """A policy with untrained weights."""
+    def __init__(self, config: PolicyConfig, device: str = "cpu", backbone: Backbone | None = None) -> None:
+        """A policy with untrained weights, on the backbone that the config names unless one is given."""
         self.config = config
         self.device = find_device(device)
-        self.backbone = load_backbone(config.backbone, self.device)
+        self.backbone = backbone or load_backbone(config.backbone, self.device)
         self.network = Network(config.network, self.backbone).to(self.device).eval()
 
     @classmethod
@@ -46,9 +52,8 @@ class Policy:
 
     def prepare(self, images: np.ndarray | Tensor, camera: Camera | None = None) -> Tensor:
         """(B, H, W, 3) uint8 RGB frames of any size, as the backbone reads them."""
-        return prepare(
-            to_device(images, self.device), camera, self.config.camera, self.config.backbone.image_size
-        )
+        size, resample = self.config.backbone.image_size, self.backbone.resample
+        return prepare(to_device(images, self.device), camera, self.config.camera, size, resample)
 
     def frame_size(self, camera: Camera) -> tuple[int, int]:
         """The width and height at which this camera's frames need no resizing."""
@@ -61,8 +66,46 @@ class Policy:
         """bf16 on a GPU; full precision on a CPU."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda")
 
+    def steer(
+        self, fast: Tensor, cache: SlowCache, motion: Motion, noise: Tensor, sampler: Sampler | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The (B, 8, 4) scaled chunk and the (B,) STOP logit. Call it under autocast."""
+        fused, controller = self.network.fuse(fast, cache, motion), self.network.controller
+        chunk = (sampler or controller.sample)(noise, controller.remember(fused.tokens))
+        return chunk, self.network.stop_logit(fused)
+
     def warm_up(self) -> None:
-        """Pay now for everything that is slow the first time."""
-        pilot = Pilot(self, ["Fly to the tower."], np.zeros((1, 4)), [0])
-        for _ in range(2):
-            pilot.advance(pilot.decide(self.prepare(np.zeros((1, 480, 640, 3), np.uint8))).poses)
+        """Pay now for all that a single flight finds slow the first time. On a GPU, this ends training."""
+        if self.device.type == "cpu":
+            self._rehearse(8, decisions=2)
+        else:
+            self._record_graphs()
+
+    def _record_graphs(self) -> None:
+        """For every count of keyframes and every padded length; the longest first, whose memory serves all."""
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for a good part of a second at each new shape
+        self._settle_precision()
+        self.backbone.replay_single_flights()
+        self.steer = Replayed(self.steer, compiled=self.config.backbone.kind == "vlm")  # type: ignore[method-assign]
+        for length in *range(MAX_INSTRUCTION_TOKENS, 0, -self.backbone.length_step), 1:
+            self._rehearse(length, decisions=max(self.config.backbone.keyframes, 1))
+
+    def _settle_precision(self) -> None:
+        """Keep each matrix in the precision that it is used in; autocast would convert it at every use."""
+
+        def settle(layer: nn.Module, inputs: object, output: Tensor) -> None:
+            layer.to(output.dtype)
+
+        with ExitStack() as hooks:
+            for layer in self.network.requires_grad_(False).modules():
+                if isinstance(layer, nn.Linear):
+                    hooks.enter_context(layer.register_forward_hook(settle))
+            self._rehearse(MAX_INSTRUCTION_TOKENS, decisions=1)
+
+    def _rehearse(self, tokens: int, decisions: int) -> None:
+        """Hover with an instruction of this length, taking a keyframe at each decision."""
+        pilot = Pilot(self, ["Hover."], np.zeros((1, 4)), [0])
+        pilot.tokens = [pilot.tokens[0][:1] * tokens]
+        for _ in range(decisions):
+            pilot.decide(self.prepare(np.zeros((1, 480, 640, 3), np.uint8)))
+            pilot.advance(np.zeros((1, CHUNK * math.ceil(self.config.backbone.keyframe_period / CHUNK), 4)))

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from PIL.Image import Resampling
 from torch import Tensor
 from transformers.utils import logging
 
 from xfly_core.errors import InputError, require
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
+from xfly_policy.cuda_graphs import Replayed
+from xfly_policy.devices import to_device
 
 MAX_INSTRUCTION_CHARACTERS = 20 * MAX_INSTRUCTION_TOKENS  # refused without tokenising
 
@@ -27,6 +30,8 @@ class Backbone(ABC):
     fast_width: int
     slow_width: int
     tokenizer: Any
+    length_step = 16  # instructions are padded to a multiple of this, so that a GPU meets few shapes
+    resample: int = Resampling.BICUBIC  # how the model's own processor resizes
 
     def __init__(self, config: BackboneConfig, device: torch.device) -> None:
         self.config = config
@@ -40,6 +45,20 @@ class Backbone(ABC):
     @abstractmethod
     def slow(self, tokens: Sequence[list[int]], keyframes: Tensor | None, counts: np.ndarray) -> SlowTokens:
         """Read G instructions, each with (K, fast_tokens, fast_width) keyframes, `count` of them real."""
+
+    def keyframe_tokens(self, images: Tensor, counts: np.ndarray) -> Tensor:
+        """`fast` of (G, K, S, S, 3) keyframes. Slots beyond each row's count are not computed."""
+        real = to_device(np.flatnonzero(np.arange(images.shape[1]) < counts[:, None]), self.device)
+        computed = self.fast(images.flatten(0, 1)[real])
+        slots = computed.new_zeros(images.shape[:2].numel(), *computed.shape[1:])
+        return slots.index_copy_(0, real, computed).unflatten(0, images.shape[:2])
+
+    def padded(self, length: int) -> int:
+        return -(-int(length) // self.length_step) * self.length_step
+
+    def replay_single_flights(self) -> None:
+        """From now on, run a batch of one as CUDA graphs."""
+        self.fast = Replayed(self.fast)  # type: ignore[method-assign]
 
     def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
         limit = f"the limit is {MAX_INSTRUCTION_TOKENS} tokens"

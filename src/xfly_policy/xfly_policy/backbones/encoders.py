@@ -15,7 +15,6 @@ from xfly_policy.devices import to_device
 PATCH = 16  # pixels: the stride of the ResNet's third stage
 SWATCH = 4  # pixels averaged into one raw colour; ImageNet features alone blur beige into grey
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-LENGTH_STEP = 8  # instructions are padded to a multiple of this, which GPU attention needs
 
 
 class Encoders(Backbone):
@@ -47,7 +46,7 @@ class Encoders(Backbone):
 
     def slow(self, tokens: Sequence[list[int]], keyframes: Tensor | None, counts: np.ndarray) -> SlowTokens:
         lengths = np.array([len(row) + 2 for row in tokens])
-        mask = np.arange(-(-lengths.max() // LENGTH_STEP) * LENGTH_STEP) < lengths[:, None]
+        mask = np.arange(self.padded(lengths.max())) < lengths[:, None]
         first, last = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
         ids = np.zeros(mask.shape, np.int64)
         ids[mask] = [token for row in tokens for token in (first, *row, last)]
