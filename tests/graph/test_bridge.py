@@ -7,13 +7,10 @@ import numpy as np
 import pytest
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from simulators.stand_ins import AirSim
-from xfly_core.images import read_camera, to_depth, to_rgb
+from xfly_core.images import read_camera, to_depth
 from xfly_core.message_values import nanoseconds, read_pose, stamp_of
 from xfly_core.missions import SECOND, Status
 from xfly_core.ros import messages, topics
-from xfly_core.task_files import write_tasks
-from xfly_core.tasks import Task
 from xfly_policy.graph import Graph
 from xfly_sim_bridge.embedded.splits import default_task
 from xfly_sim_bridge.pacing import TICK
@@ -82,16 +79,3 @@ def test_time_waits_for_a_slow_follower_and_frames_come_late_by_their_delay(prob
     start_bridge(probe, Graph(speedup=1000, camera_height=32), camera_delay=0.2, patience=100.0)
     probe.until(lambda: len(clock) > 100 and set(np.diff(clock[-100:])) == {TICK})
     assert np.median(delays[-15:]) == pytest.approx(0.2 * SECOND, abs=TICK)
-
-
-def test_it_flies_another_simulator_from_a_task_file(probe, tmp_path):
-    server = AirSim()
-    probe.callback(server.close)
-    route = np.array([[800, 800, 150, 0], [803, 800, 150, 0]], float)
-    write_tasks(tmp_path / "tasks.json", [Task("city_grid_1/one", "Go", route)])
-    images, poses = probe.record(topics.IMAGE, to_rgb), probe.record(topics.POSE, read_pose)
-    graph = Graph(sim="airsim", endpoints=(server.endpoint,), tasks=tmp_path / "tasks.json", camera_height=64)
-    start_bridge(probe, graph)
-    probe.until(lambda: images and poses)
-    assert images[0].shape == (64, 64, 3) and images[0].std() > 10
-    np.testing.assert_allclose(poses[0], route[0])

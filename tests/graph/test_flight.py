@@ -124,6 +124,7 @@ def test_the_policy_takes_missions_only_while_active_and_reports_a_strange_camer
     ("arguments", "cause"),
     [
         ([" "], "the instruction is empty"),
+        (["caf\udce9"], "not valid UTF-8"),
         (["--sim", "none"], "name a checkpoint"),
         (["--autopilot", "mavros"], "name a checkpoint"),
         (["--autopilot", "mavros", "--checkpoint", "shipped", "--speedup", "2"], "speedup needs a simulator"),

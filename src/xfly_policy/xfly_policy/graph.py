@@ -21,7 +21,6 @@ BRIDGE = "xfly_sim_bridge.ros.bridge_node"
 FAST_DDS_PROFILE = Path(xfly_core.__file__).parent / "ros" / "fastdds.xml"
 NAME = r"[A-Za-z_][A-Za-z0-9_]*(?:/[A-Za-z_][A-Za-z0-9_]*)*"  # of a topic or a namespace
 MAX_INSTRUCTION = 10_000  # characters; it travels on a command line
-PASSIVE_THREADS = {"OMP_WAIT_POLICY": "PASSIVE"}  # idle ones would spin on the cores that the follower needs
 
 AUTOPILOTS = {
     "none": {},
@@ -74,12 +73,13 @@ class Graph(World, Settings):
             len(self.instruction) <= MAX_INSTRUCTION,
             f"the instruction has {len(self.instruction)} characters; the limit is {MAX_INSTRUCTION}",
         )
+        require(not re.search("[\ud800-\udfff]", self.instruction), "the instruction is not valid UTF-8")
         parameters = self._changed("instruction checkpoint device k autostart")
         parameters |= self._changed("cruise_speed camera_pitch use_compressed use_odometry")
         if not (self.checkpoint or any(section.get("checkpoint") for section in self._sections.values())):
             require(self.simulated and self.sim == "embedded", NAME_A_CHECKPOINT)
             parameters["checkpoint"] = SHIPPED
-        return [self.node(POLICY, parameters, PASSIVE_THREADS), *self.vehicle_nodes()]
+        return [self.node(POLICY, parameters), *self.vehicle_nodes()]
 
     def vehicle_nodes(self) -> list[NodeProcess]:
         """The follower, and on a simulator the bridge: all that a mission's driver needs."""
@@ -105,7 +105,7 @@ class Graph(World, Settings):
             bridge["announce_task"] = False
         return [
             self.node(FOLLOWER, steering),
-            self.node(BRIDGE, bridge, PASSIVE_THREADS | fast_dds_profile()),
+            self.node(BRIDGE, bridge, fast_dds_profile()),
         ]
 
     def node(self, module: str, parameters: dict, environment: dict[str, str] | None = None) -> NodeProcess:

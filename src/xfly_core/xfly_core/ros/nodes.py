@@ -36,11 +36,13 @@ def run(create: Callable[[], Node]) -> int:
     `destroy_node` is called while the node can still publish, so an override can say its last word.
     A callback ends the process by raising `SystemExit`, or `InputError` for one line and status 2.
     """
+    # Nodes share cores, where torch's and numba's idle threads would spin and slow everything fivefold.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if PARENT_VARIABLE in os.environ:
         threading.Thread(target=_end_with, args=(int(os.environ[PARENT_VARIABLE]),), daemon=True).start()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node, signals = None, []
     try:
+        _initialise()
         _on_signal(lambda *_: sys.exit(0))  # loading may take long, and nothing is moving yet
         node = create()
         _on_signal(lambda number, _: signals.append(number))
@@ -56,10 +58,17 @@ def run(create: Callable[[], Node]) -> int:
         return 2
     finally:
         _on_signal(signal.SIG_IGN)
-        if node is not None:
+        if node is not None:  # `shutdown` would also call the `destroy_node` of one that is half built
             node.destroy_node()
-        rclpy.shutdown()
+            rclpy.shutdown()
     return 0
+
+
+def _initialise() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # a parameter file or a remapping that ROS cannot read
+        raise InputError(str(error).partition(", at /")[0]) from None
 
 
 def _on_signal(handler: Callable[..., object] | signal.Handlers) -> None:

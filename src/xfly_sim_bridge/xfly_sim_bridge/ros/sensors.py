@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import replace
+from time import monotonic
 from typing import Any
 
 import cv2
@@ -11,6 +12,7 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 
 from xfly_core.camera import Camera
+from xfly_core.errors import require
 from xfly_core.missions import SECOND
 from xfly_core.ros import topics
 from xfly_core.ros.messages import camera_info_message, image_message, pose_message
@@ -19,6 +21,7 @@ from xfly_sim_bridge.simulator import Frames, Simulator, Views
 from xfly_sim_bridge.vehicle import Vehicle
 
 WORLD_FRAME, CAMERA_FRAME = "map", "camera"
+MAX_OUTAGE = 30  # real seconds
 DEPTH_SIDE = 64  # pixels on the shorter side
 NOISE_AXES = np.array([1, 1, 1, math.radians(10)])
 
@@ -35,6 +38,7 @@ class Sensors:
             self._camera = Camera(width / height, math.degrees(2 * math.atan(half_width)), self._camera.pitch)
         self._random = np.random.default_rng(settings.seed)
         self._next_frame = 0
+        self._failing_since = math.inf
         self._delayed: deque[tuple[int, Publisher, Any]] = deque()
         self._pose, self._info = topics.POSE.publisher(node), topics.CAMERA_INFO.publisher(node)
         self._image = topics.IMAGE.publisher(node)
@@ -65,10 +69,16 @@ class Sensors:
             publisher.publish(message)
 
     def _take_frame(self, scene: str, vehicle: Vehicle, time: int) -> None:
-        frames = self.render(scene, vehicle)
+        asked, frames = monotonic(), self.render(scene, vehicle)
         if frames.failed[0]:
             self._node.get_logger().warning("the simulator gave no frame", throttle_duration_sec=5)
+            self._failing_since = min(self._failing_since, asked)
+            require(
+                monotonic() - self._failing_since < MAX_OUTAGE,
+                f"the simulator has given no frame for {MAX_OUTAGE} s",
+            )
             return
+        self._failing_since = math.inf
         info = camera_info_message(self._camera, self._size, time, CAMERA_FRAME)
         self._delayed.append((time, self._info, info))
         self._delayed.append((time, self._image, image_message(frames.rgb[0], time, CAMERA_FRAME)))
