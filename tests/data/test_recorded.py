@@ -1,5 +1,6 @@
 """Training windows and scores from training sets."""
 
+import copy
 import json
 from collections import Counter
 from dataclasses import replace
@@ -26,14 +27,6 @@ LONG = [1, 9, 9, 9, 9, 2, 9, 9, 9, 9, 0]  # its listed frames are 0, 3, 6, 9, 12
 LISTED = [0, 3, 6, 9, 12, 13, 16, 19, 22, 25, 26]
 
 
-class Lens(Policy):
-    """A policy's configuration and image preparation, with no models loaded."""
-
-    def __init__(self):
-        self.config = PolicyConfig(BackboneConfig(image_size=8, keyframes=3, keyframe_period=8))
-        self.device = torch.device("cpu")
-
-
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     """One route with its listed frames, one with all 27, and a bag whose 13 controls never reach STOP."""
@@ -49,78 +42,6 @@ def folders(tmp_path_factory):
 @pytest.fixture(scope="module")
 def recordings(folders):
     return Recordings(folders)
-
-
-def frame_numbers(images):
-    return (images[..., 0, 0, 0] / 10).round().int().tolist()
-
-
-def test_windows_start_on_real_frames_and_keyframes_are_the_nearest_earlier(recordings):
-    windows = RecordedWindows(recordings, Lens(), {"gs": 1}).draw([0], 30, 2)
-    assert set(windows.steps) == set(LISTED)
-    assert frame_numbers(windows.images) == (10 * windows.steps % 256 / 10).round().tolist()
-    for keyframes, run in zip(frame_numbers(windows.keyframes), windows.steps.reshape(30, 2), strict=True):
-        (period,) = set(run // 8)
-        assert keyframes == [[0, 0, 0], [0, 6, 6], [0, 6, 16], [6, 16, 22]][period]
-    poses = recordings.episode(0).task.poses
-    chunks = np.vstack([controls_between(poses), np.zeros((8, 4))])
-    np.testing.assert_allclose(
-        windows.controls, [chunks[step : step + 8] for step in windows.steps], atol=1e-9
-    )
-    np.testing.assert_array_equal(windows.tracks[0], poses)
-    assert windows.stop.tolist() == (windows.steps == 26).tolist()
-
-
-def test_a_flight_that_was_cut_teaches_neither_stop_nor_standing_still(recordings):
-    windows = RecordedWindows(recordings, Lens(), {"bags": 1}).draw([0], 20, 2)
-    assert set(windows.steps) == set(range(6))
-    assert not windows.stop.any()
-    assert windows.controls.any(axis=-1).all()
-
-
-def test_the_seed_alone_fixes_a_draw(folders):
-    first, again, other = (RecordedWindows(Recordings(folders), Lens()).draw([1, n], 6, 2) for n in (5, 5, 6))
-    assert torch.equal(first.images, again.images)
-    assert first.steps.tolist() == again.steps.tolist() != other.steps.tolist()
-
-
-@pytest.mark.parametrize(
-    ("mix", "shares", "expected"),
-    [
-        ((), [27, 44], [11 / 44, 27 / 44, 6 / 44]),
-        (("gs=3,ue=0", "bags=1", "embedded=2"), [2, 4], [0.75, 0, 0.25]),
-    ],
-)
-def test_domains_mix_in_natural_or_given_proportions(tmp_path, folders, mix, shares, expected):
-    tasks = write_annotations(tmp_path, [route(LONG, "city_grid_1/a")[0]])
-    material = Material(Job(out=tmp_path, data=tuple(folders), mix=mix, tasks=tasks), "cpu")
-    sources = material.demonstrations(Lens(), 1, [0])
-    assert [share for _, share in sources] == shares
-    assert material.window_count() == 44 * sum(shares) / shares[1]
-    drawn = Counter(sources[1][0].draw([0], 400, 1).instructions)
-    assert [drawn[name] / 400 for name in ("gs", "ue", "Fly bags")] == pytest.approx(expected, abs=0.06)
-
-
-@pytest.mark.parametrize(
-    ("mix", "cause"),
-    [
-        ("ue", "DOMAIN=NUMBER"),
-        ("ue=nan", "0 or more"),
-        ("gta=1", "no domain 'gta'"),
-        ("ue=1", "no share to bags, gs"),
-    ],
-)
-def test_a_bad_mix_is_named(recordings, mix, cause):
-    with pytest.raises(InputError, match=cause):
-        read_shares([mix], recordings)
-
-
-def test_control_errors_have_known_values():
-    recorded = np.array([[FORWARD] * 8], float)
-    np.testing.assert_allclose(control_errors(recorded - (1, 0, 0, 0), recorded), [(1, 0, 8)])
-    turned = recorded.copy()
-    turned[0, 3, 3] = np.pi
-    np.testing.assert_allclose(control_errors(turned, recorded), [(0, 22.5, 24)])
 
 
 def train(*arguments):
@@ -147,6 +68,88 @@ def policy(checkpoint):
     policy = Policy.load(checkpoint)
     policy.config = replace(policy.config, noise_scale=0.0)
     return policy
+
+
+@pytest.fixture(scope="module")
+def keyframed(policy):
+    """It asks for windows as a VLM does, with three keyframes eight controls apart."""
+    keyframed = copy.copy(policy)
+    keyframed.config = PolicyConfig(BackboneConfig(image_size=8, keyframes=3, keyframe_period=8))
+    return keyframed
+
+
+def frame_numbers(images):
+    return (images[..., 0, 0, 0] / 10).round().int().tolist()
+
+
+def test_windows_start_on_real_frames_and_keyframes_are_the_nearest_earlier(recordings, keyframed):
+    windows = RecordedWindows(recordings, keyframed, {"gs": 1}).draw([0], 30, 2)
+    assert set(windows.steps) == set(LISTED)
+    assert frame_numbers(windows.images) == (10 * windows.steps % 256 / 10).round().tolist()
+    for keyframes, run in zip(frame_numbers(windows.keyframes), windows.steps.reshape(30, 2), strict=True):
+        (period,) = set(run // 8)
+        assert keyframes == [[0, 0, 0], [0, 6, 6], [0, 6, 16], [6, 16, 22]][period]
+    poses = recordings.episode(0).task.poses
+    chunks = np.vstack([controls_between(poses), np.zeros((8, 4))])
+    np.testing.assert_allclose(
+        windows.controls, [chunks[step : step + 8] for step in windows.steps], atol=1e-9
+    )
+    np.testing.assert_array_equal(windows.tracks[0], poses)
+    assert windows.stop.tolist() == (windows.steps == 26).tolist()
+
+
+def test_a_flight_that_was_cut_teaches_neither_stop_nor_standing_still(recordings, keyframed):
+    windows = RecordedWindows(recordings, keyframed, {"bags": 1}).draw([0], 20, 2)
+    assert set(windows.steps) == set(range(6))
+    assert not windows.stop.any()
+    assert windows.controls.any(axis=-1).all()
+
+
+def test_the_seed_alone_fixes_a_draw(folders, keyframed):
+    first, again, other = (
+        RecordedWindows(Recordings(folders), keyframed).draw([1, n], 6, 2) for n in (5, 5, 6)
+    )
+    assert torch.equal(first.images, again.images)
+    assert first.steps.tolist() == again.steps.tolist() != other.steps.tolist()
+
+
+@pytest.mark.parametrize(
+    ("mix", "shares", "expected"),
+    [
+        ((), [27, 44], [11 / 44, 27 / 44, 6 / 44]),
+        (("gs=3,ue=0", "bags=1", "embedded=2"), [2, 4], [0.75, 0, 0.25]),
+    ],
+)
+def test_domains_mix_in_natural_or_given_proportions(tmp_path, folders, mix, shares, expected, keyframed):
+    tasks = write_annotations(tmp_path, [route(LONG, "city_grid_1/a")[0]])
+    material = Material(Job(out=tmp_path, data=tuple(folders), mix=mix, tasks=tasks), "cpu")
+    sources = material.demonstrations(keyframed, 1, [0])
+    assert [share for _, share in sources] == shares
+    assert material.window_count() == 44 * sum(shares) / shares[1]
+    drawn = Counter(sources[1][0].draw([0], 400, 1).instructions)
+    assert [drawn[name] / 400 for name in ("gs", "ue", "Fly bags")] == pytest.approx(expected, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("mix", "cause"),
+    [
+        ("ue", "DOMAIN=NUMBER"),
+        ("ue=nan", "0 or more"),
+        ("gta=1", "no domain 'gta'"),
+        ("ue=1", "no share to bags, gs"),
+    ],
+)
+def test_a_bad_mix_is_named(recordings, mix, cause):
+    with pytest.raises(InputError, match=cause):
+        read_shares([mix], recordings)
+
+
+def test_control_errors_have_known_values():
+    recorded = np.array([[FORWARD] * 8], float)
+    np.testing.assert_allclose(control_errors(recorded - (1, 0, 0, 0), recorded), [(1, 0, 8)])
+    turned = recorded.copy()
+    turned[0, 3, 3] = np.pi
+    np.testing.assert_allclose(control_errors(turned, recorded), [(0, 22.5, 24)])
 
 
 def test_a_new_policy_takes_its_camera_from_the_data(policy):

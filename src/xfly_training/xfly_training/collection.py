@@ -3,7 +3,6 @@
 `ros2 launch` imports this under the system's Python, so it needs neither torch nor numba.
 """
 
-import os
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -46,16 +45,12 @@ class Collection(World, ExpertSettings):
         follower, bridge = graph.vehicle_nodes()
         world = {"tasks": str(self.tasks or ""), "scene": self.scene or ""}
         choice = {entry.name: vars(self)[entry.name] for entry in fields(ExpertSettings)}
-        nodes = [
+        return [
             *([recorder(graph, self.out)] if self.out else []),
             replace(follower, parameters={**follower.parameters, **_OPEN_SKY}),
             replace(bridge, parameters={**bridge.parameters, "announce_task": False, "publish_depth": False}),
             graph.node(EXPERT, world | choice | {"await_recorder": bool(self.out)}),
         ]
-        # A simulated flight's chunks and setpoints must not reach a drone nearby.
-        discovery = "ROS_AUTOMATIC_DISCOVERY_RANGE"
-        local = {discovery: os.environ.get(discovery, "LOCALHOST")}
-        return [replace(node, environment={**node.environment, **local}) for node in nodes]
 
 
 def recorder(graph: Graph, bag: Path | str) -> NodeProcess:

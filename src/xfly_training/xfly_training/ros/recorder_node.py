@@ -1,5 +1,6 @@
 """Writes what `xfly import` reads to an MCAP bag, for machines without `ros2 bag`."""
 
+import shutil
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -54,7 +55,10 @@ class RecorderNode(Node):
     def destroy_node(self) -> None:
         self._drain()
         self._writer.close()
-        if self._image not in self._connections:
+        if not self._written:  # so that a run that failed to start can be repeated
+            shutil.rmtree(self._writer.path)
+            self.get_logger().warning("no message came, so no bag was kept")
+        elif self._image not in self._connections:
             self.get_logger().warning(f"the bag has no frames: {self._camera.silence()}")
         super().destroy_node()
 
