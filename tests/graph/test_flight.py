@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,13 +13,14 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from PIL import Image
 from std_msgs.msg import String
+from std_srvs.srv import SetBool
 
 from ros_helpers import TIMEOUT, children_of, running
 from xfly_core import cli
 from xfly_core.geometry import SUCCESS_RADIUS, distance
 from xfly_core.message_values import read_chunk, read_pose, read_status, stamp_of
 from xfly_core.ros import topics
-from xfly_policy.graph import Graph
+from xfly_policy.graph import AUTOPILOTS, Graph
 from xfly_sim_bridge.embedded.splits import default_task
 
 
@@ -28,7 +30,7 @@ def xfly_fly(probe):
         command = [sys.executable, "-m", "xfly_core", "fly", *map(str, arguments)]
         process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         probe.enter_context(process)
-        probe.callback(process.kill)
+        probe.callback(process.terminate)
         return process
 
     return start
@@ -96,28 +98,39 @@ def test_no_process_is_left_behind(probe, xfly_fly, ending):
     assert len(nodes) == 3 and "Traceback" not in flight.stdout.read()
 
 
-def test_the_policy_takes_missions_only_while_active_and_reports_a_strange_camera(probe):
+def test_beside_an_autopilot_with_a_lifecycle_manager(probe, xfly_fly, tmp_path):
     def transition(number):
         assert probe.call(ChangeState, "policy/change_state", transition=Transition(id=number)).success
 
     statuses, reports = probe.record(topics.STATUS, read_status), probe.record(topics.DIAGNOSTICS)
-    policy, *_ = map(probe.start, Graph(autostart=False, camera_height=64, camera_pitch=70.0).nodes())
-    instruction = probe.publisher(topics.INSTRUCTION)
-    instruction.publish(String(data="Too early"))
-    probe.until(lambda: "an instruction was ignored" in probe.log(policy))
+    vehicle = Graph(instruction="-", camera_height=64).vehicle_nodes()[-1]  # the bridge, under MAVROS's names
+    probe.start(replace(vehicle, remappings=AUTOPILOTS["mavros"]))
+    options = "--autopilot mavros --checkpoint shipped --use-sim-time true --no-autostart --camera-pitch 70"
+    flight = xfly_fly(*options.split(), "--json", tmp_path / "result.json")
     transition(Transition.TRANSITION_CONFIGURE)
     transition(Transition.TRANSITION_ACTIVATE)
-    probe.until(lambda: statuses and statuses[-1].state == "flying")
+    instruction = probe.publisher(topics.INSTRUCTION)
+    instruction.publish(String(data="Fly to the pink building"))
+    probe.until(lambda: statuses and statuses[-1].reason.startswith("disabled"))
     probe.until(lambda: "camera_pitch is 70 degrees" in reports[-1].status[0].message)
+    probe.call(SetBool, topics.ENABLE_SERVICE, data=True)
+    probe.until(lambda: statuses[-1].state == "flying")
 
     instruction.publish(String(data="word " * 1000))
     probe.until(lambda: statuses[-1].reason.startswith("bad_instruction"))
     instruction.publish(String(data="Fly to the blue building"))
     probe.until(lambda: statuses[-1].state == "flying")
     transition(Transition.TRANSITION_DEACTIVATE)
-    probe.until(lambda: statuses[-1].ended)
+    instruction.publish(String(data="Too late"))
+    result = tmp_path / "result.json"
+    probe.until(lambda: result.exists() and "blue" in result.read_text())
+    assert json.loads(result.read_text())["distance_to_goal"] is None
+
+    setpoints = probe.record(replace(topics.SETPOINT, name=AUTOPILOTS["mavros"][topics.SETPOINT.name]))
+    probe.until(lambda: len(setpoints) > 25)
     endings = [status.reason.partition(":")[0] for status in statuses if status.ended]
-    assert endings == ["replaced", "bad_instruction", "deactivated"]
+    assert endings == ["replaced", "bad_instruction", "deactivated"] and statuses[-1].ended
+    assert flight.poll() is None, "the vehicle still needs its setpoints"
 
 
 @pytest.mark.parametrize(
@@ -137,6 +150,8 @@ def test_the_policy_takes_missions_only_while_active_and_reports_a_strange_camer
         (["--params-file", "missing.yaml"], "missing.yaml"),
         (["--params-file", "flat.yaml"], "ros__parameters"),
         (["--params-file", "k.yaml", "--k", "2"], "k is given as 2, but as 4"),
+        (["--params-file", "typo.yaml"], "sets fence_raduis, which the follower does not have"),
+        (["--params-file", "typo.yaml", "--namespace", "uav"], "must be named `/**/follower`"),
         (["--tasks", "missing.json"], "missing.json"),
     ],
 )
@@ -144,6 +159,7 @@ def test_bad_input_gets_one_line(ros_domain, tmp_path, monkeypatch, capsys, argu
     monkeypatch.chdir(tmp_path)
     (tmp_path / "flat.yaml").write_text("k: 4")
     (tmp_path / "k.yaml").write_text("/**/policy: {ros__parameters: {k: 4}}")
+    (tmp_path / "typo.yaml").write_text("follower: {ros__parameters: {fence_raduis: 20}}")
     assert cli.main(["fly", *arguments]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line

@@ -17,22 +17,20 @@ from ros_helpers import TIMEOUT, children_of, running
 from xfly_core.message_values import read_status
 from xfly_core.processes import read_parameter_file
 from xfly_core.ros import topics
-from xfly_policy.driver_settings import DriverSettings, PolicySettings
 from xfly_policy.follower.settings import FollowerSettings
-from xfly_policy.graph import Graph
+from xfly_policy.graph import SETTINGS, Graph
 from xfly_sim_bridge import bridge_settings
 
 LAUNCH = Path(__file__).parents[2] / "launch"
-SETTINGS = {
-    "policy": [DriverSettings, PolicySettings],
-    "follower": [FollowerSettings],
+NODES = {
+    **SETTINGS,
     "bridge": [
         getattr(bridge_settings, f"{part}Settings") for part in ("World", "Clock", "Sensor", "Vehicle")
     ],
 }
 DEFAULTS = {
     node: {entry.name: entry.default for kind in kinds for entry in fields(kind)}
-    for node, kinds in SETTINGS.items()
+    for node, kinds in NODES.items()
 }
 needs_launch = pytest.mark.skipif(
     not (find_spec("launch_ros") and shutil.which("ros2")),

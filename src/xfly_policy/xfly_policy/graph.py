@@ -14,7 +14,8 @@ from xfly_core.errors import require
 from xfly_core.options import World
 from xfly_core.processes import NodeProcess, read_parameter_file
 from xfly_core.settings import Settings, setting
-from xfly_policy.driver_settings import NAME_A_CHECKPOINT, SHIPPED
+from xfly_policy.driver_settings import NAME_A_CHECKPOINT, SHIPPED, DriverSettings, PolicySettings
+from xfly_policy.follower.settings import FollowerSettings
 
 POLICY, FOLLOWER = "xfly_policy.ros.policy_node", "xfly_policy.ros.follower_node"
 BRIDGE = "xfly_sim_bridge.ros.bridge_node"
@@ -22,6 +23,7 @@ FAST_DDS_PROFILE = Path(xfly_core.__file__).parent / "ros" / "fastdds.xml"
 NAME = r"[A-Za-z_][A-Za-z0-9_]*(?:/[A-Za-z_][A-Za-z0-9_]*)*"  # of a topic or a namespace
 MAX_INSTRUCTION = 10_000  # characters; it travels on a command line
 
+SETTINGS = {"policy": [DriverSettings, PolicySettings], "follower": [FollowerSettings]}
 AUTOPILOTS = {
     "none": {},
     "mavros": {
@@ -74,6 +76,7 @@ class Graph(World, Settings):
             f"the instruction has {len(self.instruction)} characters; the limit is {MAX_INSTRUCTION}",
         )
         require(not re.search("[\ud800-\udfff]", self.instruction), "the instruction is not valid UTF-8")
+        self._check_parameter_file()
         parameters = self._changed("instruction checkpoint device k autostart")
         parameters |= self._changed("cruise_speed camera_pitch use_compressed use_odometry")
         if not (self.checkpoint or any(section.get("checkpoint") for section in self._sections.values())):
@@ -144,6 +147,19 @@ class Graph(World, Settings):
                     f"{name} is given as {value!r}, but as {section.get(name)!r} in {self.params_file}",
                 )
         return changed
+
+    def _check_parameter_file(self) -> None:
+        """ROS ignores a misspelt name or a section for another namespace, even if it sets the fence."""
+        for pattern, section in self._sections.items():
+            parent, _, node = pattern.rpartition("/")
+            if node in SETTINGS:
+                require(
+                    parent or not self.namespace.strip("/"),
+                    f"in a namespace, the section `{node}` of {self.params_file} must be named `/**/{node}`",
+                )
+                known = {"use_sim_time", *(entry.name for kind in SETTINGS[node] for entry in fields(kind))}
+                unknown = ", ".join(map(str, section.keys() - known))
+                require(not unknown, f"{self.params_file} sets {unknown}, which the {node} does not have")
 
     @property
     def _sections(self) -> dict[str, dict]:

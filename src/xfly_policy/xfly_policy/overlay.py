@@ -12,7 +12,7 @@ FLOWN, TO_FLY, OUTLINE = (60, 230, 90), (0, 230, 255), (20, 30, 40)  # RGB: gree
 MAX_HEIGHT = 480  # pixels; larger frames are shrunk
 # From the camera itself, level flight is one dot and the flown part is behind, so the chunk is drawn as
 # a chase camera would see it: this many metres behind the anchor, and above it.
-BEHIND, ABOVE = 6.0, 5.0
+BEHIND, ABOVE = 7.0, 5.0
 NEAR = 1.0  # metres
 
 
@@ -37,7 +37,7 @@ def draw_chunk(
         if min(depth[index - 1 : index + 1]) > NEAR:
             colour = FLOWN if index <= completed else TO_FLY
             cv2.line(picture, pixels[index - 1], pixels[index], colour, stroke, cv2.LINE_AA)
-            radius = stroke + round(height / 6 / max(depth[index], BEHIND))
+            radius = stroke + round(height / 11 / max(depth[index], BEHIND))
             cv2.circle(picture, pixels[index], radius + 1, OUTLINE, -1, cv2.LINE_AA)
             cv2.circle(picture, pixels[index], radius, colour, -1, cv2.LINE_AA)
     return picture

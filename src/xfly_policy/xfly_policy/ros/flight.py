@@ -155,15 +155,15 @@ class Flight:
         monitor, status = self._monitor, self._monitor.status
         if self._briefing is None and (file := self._folder / "briefing.npz").exists():
             self._briefing = Briefing.load(file)
+            self._status_time = time.monotonic()
             self.say(self._briefing.welcome)
-        if status.instruction and (self._briefing or not self._graph.simulated):
+        ready = self._briefing or not self._graph.simulated
+        if status.instruction and ready:
             self._say_once("instruction", status.instruction, f"Instruction: {status.instruction}", "bold")
         if monitor.caution:
             self._say_once("caution", monitor.caution, f"Caution: {monitor.caution}", "yellow")
         long_wait = status.state == "waiting" and time.monotonic() - self._status_time > PATIENCE
-        if status.state == "holding" or (
-            long_wait and status.reason and (self._briefing or not self._graph.simulated)
-        ):
+        if status.reason and ready and (status.state == "holding" or long_wait):
             self._say_once("status", status, f"  {status.state}: {status.reason}", "yellow")
         if monitor.decisions:
             line = (
@@ -179,7 +179,11 @@ class Flight:
     def _whereabouts(self) -> str:
         monitor, gap = self._monitor, self._distance_to_goal()
         if monitor.pose is None or not monitor.decisions:
-            return "waiting" if monitor.status.reason else "starting"
+            return (
+                "starting; a first run also compiles the renderer and fetches the encoders"
+                if self._graph.simulated
+                else "waiting"
+            )
         x, y, z, _ = monitor.pose
         return f"at ({x:.0f}, {y:.0f}, {z:.0f})" + ("" if gap is None else f", {gap:.0f} m from the goal")
 

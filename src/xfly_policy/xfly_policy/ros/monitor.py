@@ -55,7 +55,9 @@ class Monitor:
     def finished(self) -> bool:
         """The mission has ended, and after STOP the vehicle has come back to where that was decided."""
         if self.status.state != "stopped" or self.pose is None or not self.decisions:
-            return self.status.ended
+            return self.status.ended and not self.status.reason.startswith(
+                "replaced"
+            )  # its successor follows
         waited = self.time - self._ended_at
         there = distance(self.pose, self.chunks[-1].poses[-1]) < SETTLED
         return bool(there and waited > 2 * SECOND) or waited > SETTLING_TIME
