@@ -3,6 +3,7 @@
 import asyncio
 import math
 from contextlib import ExitStack, closing
+from types import ModuleType
 from typing import Any
 
 import cv2
@@ -30,8 +31,7 @@ class AirSimConnection:
         asyncio.set_event_loop(loop)
         with ExitStack() as opened:
             opened.callback(import_client("tornado.ioloop").IOLoop.current().close)
-            with closing(rpc.Client(rpc.Address(endpoint.host, endpoint.port), timeout=timeout)) as session:
-                self._is_cosys = session.call("getServerVersion") >= FIRST_COSYS_VERSION
+            self._is_cosys = _server_version(rpc, endpoint, timeout) >= FIRST_COSYS_VERSION
             self._api = import_client("cosysairsim" if self._is_cosys else "airsim")
             self._client = self._api.MultirotorClient(endpoint.host, endpoint.port, timeout)
             opened.callback(self._client.client.close)
@@ -97,6 +97,14 @@ class AirSimConnection:
                 f"its camera stays {miss[0]:.1f} m and {math.degrees(miss[1]):.0f} degrees from where it was "
                 f"sent (`{CAMERA}` must look ahead from {CAMERA_BELOW_BODY:g} m below the body)"
             )
+
+
+def _server_version(rpc: ModuleType, endpoint: Endpoint, timeout: float) -> int:
+    with closing(rpc.Client(rpc.Address(endpoint.host, endpoint.port), timeout=timeout)) as session:
+        try:
+            return session.call("getServerVersion")
+        except rpc.error.TransportError:
+            raise ConnectionError("it takes no connection") from None
 
 
 def _wxyz(quaternion: Any) -> np.ndarray:
