@@ -46,7 +46,7 @@ def plan_for(preset: str, recipe: str) -> Plan:
         bc = Bc(epochs=1, windows=3_000_000, routes=4096, tuning_rate=2e-4, fit=LITE_FIT)
         ours = replace(LITE_FIT, steps=12_000, round_steps=160, rate=1.5e-3)
         papers = replace(LITE_FIT, rate=5e-4, warm_up=50, decay=1.0)
-        our_tuning = replace(ours, steps=400, round_steps=20, rate=1.5e-4, warm_up=20, decay=1.0)
+        our_tuning = replace(ours, steps=400, round_steps=40, rate=1.5e-4, warm_up=20, decay=1.0)
         papers_tuning = replace(Grpo().fit, rate=2e-5)
     else:
         bc, papers = Bc(), Dagger().fit
@@ -67,13 +67,8 @@ def _shrunk(plan: Plan) -> Plan:
             *("bc.routes=8", "bc.fit.batch=16", "bc.fit.steps=20", "bc.fit.round_steps=5"),
             *("dagger.routes=8", "dagger.fit.batch=16", "dagger.fit.steps=6", "dagger.fit.round_steps=3"),
             *("dagger.rounds=2", "dagger.epochs=2", "dagger.validation_windows=8"),
-            *(
-                "grpo.tasks=2",
-                "grpo.mix.pool=32",
-                "grpo.fit.batch=16",
-                "grpo.fit.steps=4",
-                "grpo.fit.round_steps=2",
-            ),
+            *("grpo.tasks=2", "grpo.mix.pool=32", "grpo.fit.batch=16"),
+            *("grpo.fit.steps=4", "grpo.fit.round_steps=2"),
             f"grpo.selection.routes={min(plan.grpo.selection.routes, 4)}",
             f"grpo.pursuit_routes={min(plan.grpo.pursuit_routes, 8)}",
             f"grpo.calibration_routes={min(plan.grpo.calibration_routes, 8)}",
@@ -116,7 +111,7 @@ def _parsed(text: str, kind: Any, path: str) -> Any:
     if str in kinds or get_origin(kind) is Literal:
         return text
     try:
-        value = json.loads(text)
+        value = json.loads(text, parse_constant=str)
     except ValueError:
         value = text
     if get_origin(kind) is tuple:

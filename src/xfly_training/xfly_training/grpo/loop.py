@@ -9,7 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
+from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training import ranks
 from xfly_training.dagger import Dagger, collect_lessons, draw_routes
 from xfly_training.fitting import add_gradient
@@ -89,13 +91,19 @@ def train_grpo(policy: Policy, settings: Grpo, material: Material, stage: Stage,
         )._asdict()
 
 
+def _pool(material: Material, count: int, seed: int) -> list[Task]:
+    if material.world.tasks:
+        return material.tasks(count, [seed, POOL])
+    return make_tasks("train", count, seed, material.world.scene)  # `material` would make a second, ahead
+
+
 class Trainer:
     def __init__(self, policy: Policy, settings: Grpo, material: Material, seed: int) -> None:
         self.policy, self.settings, self.material, self.seed = policy, settings, material, seed
         fit = settings.fit
         self.transitions = Transitions(settings.exploration, policy.network.controller.steps, policy.device)
         self.replay = Replay(policy, settings, self.transitions)
-        self.mix = TaskMix(material.tasks(settings.mix.pool, [seed, POOL]), settings.mix)
+        self.mix = TaskMix(_pool(material, settings.mix.pool, seed), settings.mix)
         rates = {"controller.": settings.controller_rate_factor * fit.rate, "": fit.rate}
         self.optimiser = Optimiser(policy.network, rates, fit.weight_decay, fit.muon)
         self.pursuit = Dagger("pursuit", settings.pursuit_routes or 1, fit.shard, settings.k, fit=fit)

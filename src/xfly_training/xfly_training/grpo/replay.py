@@ -116,9 +116,7 @@ def stop_divergence(logit: Tensor, reference: Tensor) -> Tensor:
 
 def _frozen_copy(policy: Policy) -> Network:
     """Built anew, because a deep copy's compiled blocks would still run the original's weights."""
-    twin = copy.copy(policy)
-    twin.backbone = copy.copy(policy.backbone)
-    twin.network = Network(policy.config.network, policy.backbone).to(policy.device).eval()
+    twin = Policy(policy.config, str(policy.device), copy.copy(policy.backbone))
     twin.network.load_state_dict(policy.network.state_dict())
     accelerate(twin)
     return twin.network

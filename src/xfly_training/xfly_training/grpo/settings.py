@@ -147,7 +147,7 @@ def our_grpo(fit: Fit) -> Grpo:
         control_weight=0.05,
         stop_weight=0.1,
         kl=0.0,  # the pursuit loss holds the policy in place
-        pursuit_routes=fit.batch,
+        pursuit_routes=2 * fit.batch,
         calibration_routes=4 * fit.batch,
         controller_rate_factor=1.0,
         fit=fit,
