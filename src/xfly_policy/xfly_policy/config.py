@@ -74,7 +74,7 @@ ENCODERS = BackboneConfig(
     model="microsoft/resnet-18",
     text_model="sentence-transformers/all-MiniLM-L6-v2",
     layer=2,
-    image_size=224,
+    image_size=176,
     keyframes=0,
 )
 POLICIES = {
@@ -88,7 +88,6 @@ POLICIES = {
         NetworkConfig(
             width=256,
             heads=4,
-            blocks=4,
             mlp_ratio=3,
             dropout=0.0,
             queries=0,
@@ -97,5 +96,6 @@ POLICIES = {
             controller_width=128,
             controller_heads=4,
         ),
+        noise_scale=0.5,
     ),
 }

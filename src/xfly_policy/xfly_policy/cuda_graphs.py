@@ -1,12 +1,15 @@
-"""CUDA graphs for a batch of one, where launching the kernels takes longer than running them."""
+"""CUDA graphs, for work whose kernels take longer to launch than to run."""
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
+
+MOST_RECORDINGS = 128  # of one function
 
 
 class Recording(NamedTuple):
@@ -16,25 +19,34 @@ class Recording(NamedTuple):
 
 
 class Replayed:
-    """A pure function of tensors, recorded once for each shape. The first argument is the batch.
+    """A function of tensors, recorded once for each shape. The first tensor is the batch.
 
-    The function must neither wait for the GPU nor copy from the host. Larger batches, and arguments
-    that are not tensors, call it as it is.
+    The function must neither wait for the GPU nor copy from the host, and it may change other tensors only
+    in place. A batch size that is not `wanted`, or an argument that is no tensor, calls it as it is.
     """
 
-    def __init__(self, function: Callable[..., Any], compiled: bool = False) -> None:
-        self.function = function
+    recording = False  # one that is being recorded takes in those that it calls
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        compiled: bool = False,
+        wanted: Callable[[int], bool] = lambda batch: batch == 1,
+    ) -> None:
+        self.function, self.wanted = function, wanted
         self.recorded = torch.compile(function) if compiled else function
         self.recordings: dict[tuple, Recording] = {}
         self.pool = torch.cuda.graph_pool_handle()
 
     def __call__(self, *arguments: Any) -> Any:
         leaves = tree_leaves(arguments)
-        if len(arguments[0]) > 1 or not all(leaf is None or isinstance(leaf, Tensor) for leaf in leaves):
+        tensors = all(leaf is None or isinstance(leaf, Tensor) for leaf in leaves)
+        if Replayed.recording or not tensors or not self.wanted(len(leaves[0])):
             return self.function(*arguments)
-        shapes = tuple(None if leaf is None else leaf.shape for leaf in leaves)
+        shapes = tuple(None if leaf is None else (leaf.shape, leaf.dtype) for leaf in leaves)
         if shapes not in self.recordings:
-            self.recordings[shapes] = self._record(_copied(arguments))
+            room = len(self.recordings) < MOST_RECORDINGS
+            return self._run_and_record(shapes, _copied(arguments)) if room else self.function(*arguments)
         graph, inputs, outputs = self.recordings[shapes]
         for fixed, given in zip(inputs, leaves, strict=True):
             if fixed is not None:
@@ -42,15 +54,22 @@ class Replayed:
         graph.replay()
         return _copied(outputs)  # the next replay, of any shape, may overwrite these
 
-    def _record(self, arguments: tuple) -> Recording:
-        graph, device = torch.cuda.CUDAGraph(), arguments[0].device
-        stream = _side_stream(device)
-        torch.cuda.synchronize(device)
-        with torch.no_grad(), torch.cuda.stream(stream):
-            self.recorded(*arguments)  # compiles, tunes and plans
-            with torch.cuda.graph(graph, self.pool, stream):
-                outputs = self.recorded(*arguments)
-        return Recording(graph, tree_leaves(arguments), outputs)
+    def _run_and_record(self, shapes: tuple, arguments: tuple) -> Any:
+        graph, inputs = torch.cuda.CUDAGraph(), tree_leaves(arguments)
+        stream = _side_stream(inputs[0].device)
+        torch.cuda.synchronize(inputs[0].device)
+        Replayed.recording = True
+        try:
+            with torch.cuda.stream(stream):
+                result = _copied(self.recorded(*arguments))  # also compiles, tunes and plans
+                gc.disable()  # freeing an old graph would spoil the recording
+                with torch.cuda.graph(graph, self.pool, stream):
+                    outputs = self.recorded(*arguments)
+        finally:
+            Replayed.recording = False
+            gc.enable()
+        self.recordings[shapes] = Recording(graph, inputs, outputs)
+        return result
 
 
 @functools.cache

@@ -1,10 +1,13 @@
 """Transformer parts that the network and the controller share."""
 
+import math
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+FEW_KEYS = 8  # fused GPU attention would pad so few to a whole tile, at several times the cost
 
 
 def embedding(*shape: int, std: float = 0.2) -> nn.Parameter:
@@ -17,14 +20,19 @@ def mlp(width: int, hidden: int, out: int) -> nn.Sequential:
 
 def sinusoids(values: Tensor, width: int, longest: float) -> Tensor:
     """(...) to (..., width): waves of 1 down to 1 / longest radians per unit."""
-    angles = values[..., None] * longest ** -torch.linspace(0, 1, width // 2, device=values.device)
+    angles = values[..., None] * torch.linspace(0, -math.log(longest), width // 2, device=values.device).exp()
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, mask: Tensor | None) -> Tensor:
     """(B, N, D) queries over (B, M, D) keys and values, of which a (B, M) mask marks the real ones."""
     query, key, value = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value))
-    mixed = F.scaled_dot_product_attention(query, key, value, None if mask is None else mask[:, None, None])
+    if mask is None and key.is_cuda and key.shape[2] <= FEW_KEYS:
+        mixed = (query @ key.mT * key.shape[3] ** -0.5).softmax(dim=-1) @ value
+    else:
+        mixed = F.scaled_dot_product_attention(
+            query, key, value, None if mask is None else mask[:, None, None]
+        )
     return mixed.transpose(1, 2).flatten(2)
 
 

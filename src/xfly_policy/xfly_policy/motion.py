@@ -43,18 +43,21 @@ def observe_motion(
     tracks: np.ndarray, steps: np.ndarray, cache_steps: np.ndarray, config: PolicyConfig, device: torch.device
 ) -> Motion:
     """Motion at (B,) steps along (B, T, 4) tracks, whose later poses are never read."""
-    scale = np.array(config.control_scale)
-    far = FAR * scale[:3].max()
+    scale = np.array(config.control_scale, np.float32)
+    far = FAR * scale[:3].max() / np.array([1, 1, 4], np.float32)
     rows = np.arange(len(tracks))
-    now, start = tracks[rows, steps], tracks[:, 0]
+
+    def poses_at(when: np.ndarray) -> np.ndarray:
+        """(B, n) steps to poses near the origin, where floats are exact enough, and several times faster."""
+        return (tracks[rows[:, None], np.maximum(when, 0)] - tracks[:, :1] * [1, 1, 1, 0]).astype(np.float32)
 
     def earlier(controls_ago: np.ndarray) -> np.ndarray:
-        return tracks[rows[:, None], np.maximum(steps[:, None] - controls_ago, 0)]
+        return poses_at(steps[:, None] - controls_ago)
+
+    start, cached, now = poses_at(np.column_stack([0 * steps, cache_steps, steps])).swapaxes(0, 1)
 
     def long_move(move: np.ndarray) -> np.ndarray:
-        return np.concatenate(
-            [move[..., :3] * [1, 1, 4] / far, np.sin(move[..., 3:]), np.cos(move[..., 3:])], -1
-        )
+        return np.concatenate([move[..., :3] / far, np.sin(move[..., 3:]), np.cos(move[..., 3:])], -1)
 
     recent = controls_between(earlier(np.arange(HISTORY, -1, -1)))
     flown = (steps[:, None] >= np.arange(HISTORY, 0, -1))[..., None]
@@ -68,11 +71,11 @@ def observe_motion(
     )
 
     age = (steps - cache_steps) / config.backbone.keyframe_period * (config.backbone.keyframes > 0)
-    anchor = np.column_stack([long_move(relative(tracks[rows, cache_steps], now)), age])
+    anchor = np.column_stack([long_move(relative(cached, now)), age])
 
     ago = CHUNK * np.arange(TRAIL + 1)
     anchors = earlier(ago)
-    chunks = relative(anchors[:, 1:], anchors[:, :-1]) / (scale * [CHUNK, CHUNK, CHUNK, CHUNK / 2])
+    chunks = relative(anchors[:, 1:], anchors[:, :-1]) / (CHUNK * scale / np.array([1, 1, 1, 2], np.float32))
     begun = (steps[:, None] > ago[:-1])[..., None]
     trail = begun * np.concatenate(
         [long_move(relative(now[:, None], anchors[:, 1:])), chunks, begun], axis=-1
@@ -84,13 +87,13 @@ def observe_motion(
 
 def _progress(tracks: np.ndarray, steps: np.ndarray, scale: np.ndarray, from_start: np.ndarray) -> np.ndarray:
     """Counts runs of forward flight. Turns and climbs part them, so they tell which clause is being flown."""
-    moves = np.diff(tracks[:, : steps.max() + 1, :2], axis=1, prepend=tracks[:, :1, :2])
-    index = np.arange(moves.shape[1])
+    east, north = (np.diff(tracks[:, : steps.max() + 1, axis]) for axis in (0, 1))
+    index = np.arange(1, east.shape[1] + 1, dtype=np.int16)  # the step that each move ends at
     past = index <= steps[:, None]
-    cruising = past & (moves[..., 0] ** 2 + moves[..., 1] ** 2 > (scale[0] / 2) ** 2)
+    cruising = past & (east * east + north * north > (scale[0] / 2) ** 2)
     halts = past[:, 1:] & cruising[:, :-1] & ~cruising[:, 1:]
     last_halt = (halts * index[1:]).max(axis=1, initial=0)
-    this_run = (cruising & (index > last_halt[:, None])).sum(axis=1)
+    this_run = np.count_nonzero(cruising & (index > last_halt[:, None]), axis=1)
     rows = np.arange(len(tracks))
     since_halt = relative(tracks[rows, np.maximum(last_halt - 1, 0)], tracks[rows, steps])
     return np.column_stack(

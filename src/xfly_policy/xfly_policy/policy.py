@@ -63,8 +63,9 @@ class Policy:
         )
 
     def autocast(self) -> torch.autocast:
-        """bf16 on a GPU; full precision on a CPU."""
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda")
+        """bf16 on a GPU; full precision on a CPU. A CUDA graph must not hold a cached cast of a weight."""
+        on_gpu = self.device.type == "cuda"
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=on_gpu, cache_enabled=False)
 
     def steer(
         self, fast: Tensor, cache: SlowCache, motion: Motion, noise: Tensor, sampler: Sampler | None = None
@@ -82,7 +83,7 @@ class Policy:
             self._record_graphs()
 
     def _record_graphs(self) -> None:
-        """For every count of keyframes and every padded length; the longest first, whose memory serves all."""
+        """For each count of keyframes and padded length. The longest goes first: its memory serves all."""
         torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for a good part of a second at each new shape
         self._settle_precision()
         self.backbone.replay_single_flights()

@@ -1,16 +1,23 @@
-"""Compiles the few functions in which training on a GPU spends its time."""
+"""Keeps a GPU busy while it trains a small network: fused kernels, replayed as CUDA graphs."""
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental import _config as shapes
 
+from xfly_policy.backbones.encoders import Encoders
+from xfly_policy.cuda_graphs import Replayed
 from xfly_policy.layers import Block
 from xfly_policy.policy import Policy
 
 WORTH_COMPILING = 64  # rows in a batch
+ROUND_BATCH = 16  # other sizes are the stragglers of a rollout, and seldom come again
+LARGEST_REPLAYED = 1024  # beyond this, inference outlasts its launches
+TEXT_LENGTH_STEP = 112  # so that nearly every batch of instructions has one shape
 
 
 def compiled(function: Callable[..., Tensor], any_length: bool = False) -> Callable[..., Tensor]:
@@ -32,12 +39,46 @@ def compiled(function: Callable[..., Tensor], any_length: bool = False) -> Calla
     return either
 
 
+def launch_bound(policy: Policy) -> bool:
+    return policy.device.type == "cuda" and isinstance(policy.backbone, Encoders)
+
+
+def replayed_inference(policy: Policy, function: Callable[..., Any]) -> Callable[..., Any]:
+    def wanted(batch: int) -> bool:
+        return batch % ROUND_BATCH == 0 and batch <= LARGEST_REPLAYED and not torch.is_grad_enabled()
+
+    return Replayed(function, wanted=wanted) if launch_bound(policy) else function
+
+
+def replayed_training(policy: Policy, function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that runs its own backward pass, into gradients that stay where they are."""
+    if not launch_bound(policy):
+        return function
+    gc.collect()  # the graphs of an earlier stage hold gigabytes
+    return Replayed(function, wanted=lambda batch: batch >= WORTH_COMPILING)
+
+
+def compile_blocks(policy: Policy) -> None:
+    for block in policy.network.modules():
+        if isinstance(block, Block) and launch_bound(policy):
+            block.forward = compiled(block.forward, any_length=True)  # type: ignore[method-assign]
+
+
 def accelerate(policy: Policy) -> None:
     """Worth its minute of compiling only where the network, not a VLM, is the cost."""
-    if policy.device.type != "cuda" or policy.config.backbone.kind != "encoders":
+    if not launch_bound(policy):
         return
     torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for a good part of a second at each new shape
-    policy.backbone.fast = compiled(policy.backbone.fast)  # type: ignore[method-assign, assignment]
-    for block in policy.network.modules():
-        if isinstance(block, Block):
-            block.forward = compiled(block.forward, any_length=True)  # type: ignore[method-assign]
+    shapes.use_duck_shape = False  # a batch that happens to equal the width is not tied to it
+    backbone, network = policy.backbone, policy.network
+    backbone.length_step = TEXT_LENGTH_STEP
+    backbone.fast = compiled(backbone.fast)  # type: ignore[method-assign]
+    compile_blocks(policy)
+    for owner, name in (
+        (backbone, "fast"),
+        (backbone, "encode"),
+        (network, "read"),
+        (network, "fuse"),
+        (network.controller, "sample"),
+    ):
+        setattr(owner, name, replayed_inference(policy, getattr(owner, name)))

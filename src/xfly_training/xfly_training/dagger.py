@@ -61,7 +61,10 @@ def train_dagger(policy: Policy, settings: Dagger, material: Material, stage: St
 def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage: Stage, seed: int) -> None:
     """The paper's. On a rerun, a finished round only loads its flights and its best weights."""
     validation = SimulatedWindows(
-        expert_lessons(material.held_out(settings.routes)), material.simulator, policy, varied=False
+        expert_lessons(material.held_out(settings.validation_windows)),
+        material.simulator,
+        policy,
+        varied=False,
     )
     recovery: list[tuple[Source, float]] = []
     for number in range(settings.rounds):

@@ -10,12 +10,15 @@ import torch
 from torch import Tensor
 
 from xfly_core.errors import require
+from xfly_policy.backbones.base import SlowTokens
+from xfly_policy.motion import Motion
 from xfly_policy.policy import Policy
 from xfly_training import ranks
-from xfly_training.losses import LossWeights, supervised_losses
+from xfly_training.acceleration import replayed_training
+from xfly_training.losses import LossWeights, Targets, supervised_losses, targets_of
 from xfly_training.optimiser import Optimiser
 from xfly_training.stage import Stage
-from xfly_training.windows import Mixture, perceive
+from xfly_training.windows import Mixture, observe
 
 REPORT_PERIOD = 1.0  # seconds; reading a figure waits for the GPU
 
@@ -45,6 +48,8 @@ class Fit:
         for name in "steps", "minutes", "round_steps", "batch", "run", "shard", "rate", "clip":
             value = getattr(self, name)
             require(value is None or 0 < value < math.inf, f"{name} must be above 0, not {value}")
+        for name in "warm_up", "decay", "weight_decay", "history_dropout", "text_noise":
+            require(getattr(self, name) >= 0, f"{name} must not be negative, as {getattr(self, name)} is")
         require(self.batch % self.run == 0, f"batch {self.batch} is no multiple of run {self.run}")
 
     def share_of_rate(self, step: int, steps: int) -> float:
@@ -66,6 +71,7 @@ def fit(
     """Train in rounds, each on its own mixture. Given an `error`, keep the round where it was least."""
     network = policy.network
     optimiser = Optimiser(network, {"": settings.rate}, settings.weight_decay, settings.muon)
+    learner = Learner(policy, settings)
     step, steps, spent, least, best = 0, settings.steps or 10**9, 0.0, math.inf, {}
     if saved := stage.load(part):
         groups, facts = saved
@@ -79,11 +85,10 @@ def fit(
         mixture = mixture_for(step // settings.round_steps)
         network.train()
         while step < min(first + settings.round_steps, steps):
-            terms = add_gradient(policy, settings, mixture, [seed, step])
-            ranks.sum_gradients(network.parameters())
+            terms = learner.add_gradient(mixture, [seed, step])
             terms["gradient"] = optimiser.step(settings.share_of_rate(step, steps), settings.clip)
             step += 1
-            if time.monotonic() - reported > REPORT_PERIOD or step == steps:
+            if time.monotonic() - reported > REPORT_PERIOD or step in (steps, first + settings.round_steps):
                 figures = {name: float(term) for name, term in terms.items()}
                 if not math.isfinite(figures["gradient"]):
                     raise FloatingPointError(
@@ -108,32 +113,47 @@ def fit(
         network.load_state_dict(best)
 
 
-def add_gradient(policy: Policy, settings: Fit, mixture: Mixture, seed: list[int]) -> dict[str, Tensor]:
-    """Add the gradient of this rank's shards of one batch. Returns the last shard's terms."""
-    contexts = settings.batch // settings.run
-    shard = max(
-        (settings.shard or min(easy_shard(policy), settings.batch // ranks.count())) // settings.run, 1
-    )
-    # Each source gets its share of the contexts; a random offset rounds them fairly.
-    shares = np.cumsum([0, *(share for _, share in mixture)])
-    counts = np.diff(np.floor(shares / shares[-1] * contexts + np.random.default_rng(seed).random())).astype(
-        int
-    )
-    shards = [
-        (source, min(shard, count - first))
-        for (source, _), count in zip(mixture, counts.tolist(), strict=True)
-        for first in range(0, count, shard)
-    ]
-    terms = {}
-    for index in ranks.own(len(shards)):
-        source, size = shards[index]
-        torch.manual_seed(int(np.random.default_rng([*seed, index, 1]).integers(2**62)))
-        windows = source.draw([*seed, index, 2], size, settings.run)
-        with policy.autocast():
-            fused = perceive(policy, windows, settings.history_dropout, settings.text_noise)
-            terms = supervised_losses(policy, fused, windows, settings.weights, settings.every_flow_step)
-        (terms["loss"] * size / contexts).backward()
-    return {name: term.detach() for name, term in terms.items()}
+class Learner:
+    """The gradient of the supervised loss."""
+
+    def __init__(self, policy: Policy, settings: Fit) -> None:
+        self.policy, self.settings = policy, settings
+        self.backward = replayed_training(policy, self._backward)
+
+    def add_gradient(self, mixture: Mixture, seed: list[int]) -> dict[str, Tensor]:
+        """Of this rank's shards of one batch. Returns the last shard's terms."""
+        policy, batch, run = self.policy, self.settings.batch, self.settings.run
+        shard = max((self.settings.shard or min(easy_shard(policy), batch // ranks.count())) // run, 1)
+        # Each source gets its share of the contexts; a random offset rounds them fairly.
+        shares = np.cumsum([0, *(share for _, share in mixture)])
+        borders = np.floor(shares / shares[-1] * (batch // run) + np.random.default_rng(seed).random())
+        shards = [
+            (source, min(shard, count - first))
+            for (source, _), count in zip(mixture, np.diff(borders).astype(int).tolist(), strict=True)
+            for first in range(0, count, shard)
+        ]
+        terms = {}
+        for index in ranks.own(len(shards)):
+            source, contexts = shards[index]
+            torch.manual_seed(int(np.random.default_rng([*seed, index, 1]).integers(2**62)))
+            windows = source.draw([*seed, index, 2], contexts, run)
+            terms = self.backward(*observe(policy, windows), targets_of(policy, windows))
+        return terms
+
+    def _backward(
+        self, fast: Tensor, slow: SlowTokens, motion: Motion, targets: Targets
+    ) -> dict[str, Tensor]:
+        settings, network = self.settings, self.policy.network
+        if settings.text_noise:  # so that a word near a known one is read like it
+            text = slow.text
+            size = settings.text_noise * text.std(dim=-1, keepdim=True) * torch.rand_like(text[:, :1, :1])
+            slow = slow._replace(text=text + size * torch.randn_like(text))
+        kept = torch.rand_like(motion.history[..., :1]) >= settings.history_dropout
+        with self.policy.autocast():
+            fused = network.fuse(fast, network.read(slow), motion._replace(history=motion.history * kept))
+            terms = supervised_losses(network, fused, targets, settings.weights, settings.every_flow_step)
+        (terms["loss"] * len(fast) / settings.batch).backward()
+        return {name: term.detach() for name, term in terms.items()}
 
 
 def easy_shard(policy: Policy) -> int:
@@ -141,4 +161,4 @@ def easy_shard(policy: Policy) -> int:
     if policy.device.type == "cpu":
         return 4 if vlm else 16
     gigabytes = torch.cuda.get_device_properties(policy.device).total_memory >> 30
-    return 2 ** int(math.log2(gigabytes * (2 if vlm else 24)))
+    return 2 ** int(math.log2(gigabytes * (2 if vlm else 32)))

@@ -38,6 +38,14 @@ class Routes:
     def legs(self) -> tuple[np.ndarray, np.ndarray]:
         return split_legs(self.poses)
 
+    @cached_property
+    def buildings(self) -> np.ndarray:
+        """(F, L): each leg's landmark, or -1."""
+        buildings = np.full(self.legs[0].shape[:2], -1)
+        for row, task in zip(buildings, self.tasks, strict=True):
+            row[: len(task.legs)] = [leg.building for leg in task.legs[: len(row)]]
+        return buildings
+
     def progress(self, tracks: np.ndarray, flights: np.ndarray, steps: np.ndarray) -> Progress:
         return follow(*self.legs, tracks, flights, steps)
 

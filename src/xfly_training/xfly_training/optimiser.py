@@ -5,6 +5,9 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
+from xfly_policy.cuda_graphs import Replayed
+from xfly_training import ranks
+
 MUON_MOMENTUM = 0.95
 MUON_SMALLEST_SIDE = 64
 
@@ -32,24 +35,34 @@ class Optimiser:
             fused=True,
         )
         self.momenta = [torch.zeros_like(torch.stack(group)) for group in self.matrices.values()]
+        # Gradients are views of one buffer: it is summed and clipped at once, and CUDA graphs can find it.
+        sizes = [parameter.numel() for parameter in self.parameters]
+        self.gradient = self.parameters[0].new_zeros(sum(sizes))
+        for parameter, own in zip(self.parameters, self.gradient.split(sizes), strict=True):
+            parameter.grad = own.view_as(parameter)
+        self.step_muon = Replayed(self._step_muon) if muon and self.gradient.is_cuda else self._step_muon
 
     @torch.no_grad()
     def step(self, share: float, clip: float) -> Tensor:
-        """Step at a share of the peak rates, and clear the gradients. Returns their norm before clipping."""
-        norm = nn.utils.clip_grad_norm_(self.parameters, clip)
+        """Step all ranks' gradient at a share of the peak rates, and clear it. Returns its unclipped norm."""
+        ranks.add_up(self.gradient)
+        norm = torch.linalg.vector_norm(self.gradient)
+        self.gradient *= (clip / (norm + 1e-6)).clamp(max=1)
         for group in self.adamw.param_groups:
             group["lr"] = share * group["peak"]
         self.adamw.step()
-        # Unlike torch's Muon, this steps matrices of one shape together: launches bound a small network.
-        for ((rate, shape), matrices), momentum in zip(self.matrices.items(), self.momenta, strict=True):
-            gradient = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in matrices])
-            momentum.lerp_(gradient, 1 - MUON_MOMENTUM)
-            update = _orthogonalise(gradient.lerp_(momentum, MUON_MOMENTUM)).float().contiguous()
-            torch._foreach_mul_(matrices, 1 - share * rate * self.weight_decay)
-            torch._foreach_add_(matrices, update.unbind(), alpha=-share * rate * 0.2 * max(shape) ** 0.5)
-        for parameter in self.parameters:
-            parameter.grad = None
+        self.step_muon(self.gradient.new_full((1,), share))
+        self.gradient.zero_()
         return norm
+
+    def _step_muon(self, share: Tensor) -> None:
+        """Unlike torch's Muon, this steps matrices of one shape together."""
+        for ((rate, shape), matrices), momentum in zip(self.matrices.items(), self.momenta, strict=True):
+            gradient = torch.stack([matrix.grad for matrix in matrices])
+            momentum.lerp_(gradient, 1 - MUON_MOMENTUM)
+            update = 0.2 * max(shape) ** 0.5 * _orthogonalise(gradient.lerp_(momentum, MUON_MOMENTUM))
+            change = rate * share * (self.weight_decay * torch.stack(matrices) + update)
+            torch._foreach_sub_(matrices, change.contiguous().unbind())
 
     def state(self) -> dict[str, Tensor]:
         adamw = self.adamw.state_dict()["state"]

@@ -26,7 +26,8 @@ class Plan:
 
 OUR_WEIGHTS = LossWeights(stop=0.3, endpoint=0, smoothness=0, speed=0, yaw=0, action=0, hints=0.2)
 LITE_FIT = Fit(
-    batch=1024,
+    batch=2048,
+    run=8,
     rate=2e-3,
     muon=True,
     warm_up=100,
@@ -43,10 +44,12 @@ def plan_for(preset: str, recipe: str) -> Plan:
     if preset == "smoke":
         return _shrunk(plan_for("lite", recipe))
     if preset == "lite":
-        bc = Bc(epochs=1, windows=3_000_000, routes=4096, tuning_rate=2e-4, fit=LITE_FIT)
-        ours = replace(LITE_FIT, steps=12_000, round_steps=160, rate=1.5e-3)
+        bc = Bc(epochs=1, windows=1_638_400, routes=4096, tuning_rate=2e-4, fit=LITE_FIT)
+        ours = replace(LITE_FIT, steps=1_760, round_steps=160, rate=1.5e-3)
         papers = replace(LITE_FIT, rate=5e-4, warm_up=50, decay=1.0)
-        our_tuning = replace(ours, steps=400, round_steps=40, rate=1.5e-4, warm_up=20, decay=1.0)
+        our_tuning = replace(
+            ours, steps=200, round_steps=40, batch=512, run=4, rate=1.5e-4, warm_up=20, decay=1.0
+        )
         papers_tuning = replace(Grpo().fit, rate=2e-5)
     else:
         bc, papers = Bc(), Dagger().fit

@@ -1,13 +1,12 @@
 """The processes that `torchrun` starts. Given the size of a shard, their number changes no update."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
 import torch.distributed as distributed
-from torch import nn
 
 from xfly_policy.devices import find_device
 
@@ -63,15 +62,7 @@ def gather(value: Value) -> list[Value]:
     return values
 
 
-def sum_gradients(parameters: Iterable[nn.Parameter]) -> None:
-    """Sum over ranks. A parameter that no rank used is left without a gradient, as it is on one rank."""
-    if count() == 1:
-        return
-    parameters = list(parameters)
-    gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
-    used = gradients[0].new_tensor([p.grad is not None for p in parameters])
-    flat = torch.cat([*(gradient.ravel() for gradient in gradients), used])
-    distributed.all_reduce(flat)
-    *sums, used = flat.split([*(p.numel() for p in parameters), len(parameters)])
-    for parameter, total, users in zip(parameters, sums, used.tolist(), strict=True):
-        parameter.grad = total.view_as(parameter) if users else None
+def add_up(values: torch.Tensor) -> None:
+    """Sum over the ranks, in place."""
+    if count() > 1:
+        distributed.all_reduce(values)

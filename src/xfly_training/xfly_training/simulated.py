@@ -107,21 +107,17 @@ class SimulatedWindows:
         landmark = depth = None
         size = self.policy.config.backbone.image_size
         if frames.building is not None and frames.building.shape[1:] == (size, size):
-            named = [
-                routes.tasks[flight].legs[index : index + 1]
-                for flight, index in zip(flights, leg, strict=True)
-            ]
-            buildings = to_device(
-                np.array([one[0].building if one else -1 for one in named]), self.policy.device
-            )
+            buildings = to_device(routes.buildings[flights, leg], self.policy.device)
             shown = self._by_patch(frames.building)
             landmark = ((shown == buildings[:, None, None]) & (shown >= 0)).float().mean(dim=-1)
             depth = self._by_patch(frames.depth)
+        words = np.array([_hashed_words(routes.tasks[flight].legs) for flight in flights[::run]])
+        on_device = functools.partial(to_device, device=self.policy.device)
         return Hints(
-            np.column_stack([leg, counts[flights] - 1 - leg]),
-            np.array([_hashed_words(routes.tasks[flight].legs) for flight in flights[::run]]),
-            relative(poses, legs[flights, leg, :4])[:, :3],
-            distance(poses, routes.poses[flights, -1]),
+            on_device(np.column_stack([leg, counts[flights] - 1 - leg])),
+            on_device(relative(poses, legs[flights, leg, :4])[:, :3]),
+            on_device(distance(poses, routes.poses[flights, -1])),
+            on_device(words) if words.any() else None,
             landmark,
             depth,
         )

@@ -24,6 +24,8 @@ class Encoders(Backbone):
         self.early = nn.Sequential(resnet.embedder, *resnet.encoder.stages[:2])
         self.late = resnet.encoder.stages[2]
         _fold_batch_norms(resnet)
+        if device.type == "cuda":
+            resnet.embedder.embedder.convolution = DeepStem(resnet.embedder.embedder.convolution)
         resnet.requires_grad_(False).to(device, self.dtype, memory_format=torch.channels_last)
         self.mean, self.std = 255 * torch.tensor([IMAGENET_MEAN, IMAGENET_STD], device=device)
 
@@ -51,10 +53,31 @@ class Encoders(Backbone):
         ids = np.zeros(mask.shape, np.int64)
         ids[mask] = [token for row in tokens for token in (first, *row, last)]
         text_mask = to_device(mask, self.device)
-        # The layers are called directly because the model's own mask check would wait for the GPU.
-        states = self.text.embeddings(to_device(ids, self.device))
-        states = self.text.encoder(states, attention_mask=text_mask[:, None, None]).last_hidden_state
-        return SlowTokens(states, text_mask)
+        return SlowTokens(self.encode(to_device(ids, self.device), text_mask), text_mask)
+
+    def encode(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """The layers are called directly because the model's own mask check would wait for the GPU."""
+        return self.text.encoder(
+            self.text.embeddings(ids), attention_mask=mask[:, None, None]
+        ).last_hidden_state
+
+
+class DeepStem(nn.Module):
+    """A ResNet's first convolution, 7 x 7 at stride 2, as the 4 x 4 one that gives the same on 2 x 2 blocks.
+
+    Tensor cores work on 16 channels at a time, and are mostly idle on 3.
+    """
+
+    def __init__(self, stem: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(
+            F.pad(F.pixel_unshuffle(F.pad(stem.weight, (1, 0, 1, 0)), 2), (0, 0, 0, 0, 0, 4))
+        )
+        self.bias = stem.bias
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        blocks = F.pad(F.pixel_unshuffle(pixels, 2), (2, 1, 2, 1, 0, 4))
+        return F.conv2d(blocks.contiguous(memory_format=torch.channels_last), self.weight, self.bias)
 
 
 def _fold_batch_norms(resnet: nn.Module) -> None:

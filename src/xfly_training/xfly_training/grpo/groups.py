@@ -1,7 +1,7 @@
 """Flies each task several times with exploration, and keeps what the gradient pass would otherwise redo."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,6 +18,7 @@ from xfly_policy.pilot import Sampler
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
 from xfly_training import ranks
+from xfly_training.acceleration import replayed_inference
 from xfly_training.evaluation import flights_at_once
 from xfly_training.flights import Flights
 from xfly_training.grpo.settings import Grpo
@@ -25,6 +26,9 @@ from xfly_training.grpo.transitions import Transitions
 from xfly_training.rollout import Finished, fly
 
 SETTLED = 0.01  # with exact STOP, a flight ends once it is this unlikely to have let all its arrivals pass
+
+# From noise, memories and kicks to the chunk, and to the `states` and `invalid` of a `Reading`.
+Solver = Callable[[Tensor, list[Memory], Tensor], tuple[Tensor, Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,27 @@ class Reading:
     invalid: Tensor  # (N,) bool
 
 
+def solver(policy: Policy, transitions: Transitions) -> Solver:
+    """The flow with its stochastic steps. One that is kept replays them as CUDA graphs."""
+    controller = policy.network.controller
+
+    def solve(noise: Tensor, memories: list[Memory], kicks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        times = torch.arange(controller.steps, device=noise.device)[:, None] / controller.steps
+        chunk, states = noise, []
+        for step, time in enumerate(times, start=-transitions.first):
+            velocity = controller.velocity(chunk, time, memories)
+            if step < 0:
+                chunk = chunk + velocity / controller.steps
+                continue
+            states.append(chunk)
+            with torch.autocast(noise.device.type, enabled=False):
+                chunk = transitions.mean(chunk, velocity, step) + kicks[:, step]
+        invalid = ~chunk.isfinite().flatten(1).all(dim=1)
+        return chunk.masked_fill(invalid[:, None, None], 0), torch.stack(states, dim=1), invalid
+
+    return replayed_inference(policy, solve)
+
+
 def fly_groups(
     policy: Policy,
     simulator: Simulator,
@@ -60,8 +85,10 @@ def fly_groups(
     settings: Grpo,
     transitions: Transitions,
     rng: np.random.Generator,
+    solve: Solver | None = None,
 ) -> tuple[Groups, list[Reading]]:
     """Every rank draws all the noise, so an attempt is the same whichever of them flies it."""
+    solve = solve or solver(policy, transitions)
     size, exact = settings.attempts, settings.stop == "exact"
     shape = len(tasks) * size, -(-CONTROL_BUDGET // settings.k)
     seeds = rng.integers(2**31, size=len(tasks))  # a group shares its light, and where each flow starts
@@ -83,7 +110,7 @@ def fly_groups(
     parts, readings = [], []
     for own in ranks.batches(len(tasks), max(flights_at_once(policy) // size, 1)):
         first = own.start * size
-        recorder = _Recorder(policy, settings, transitions, kicks, first)
+        recorder = _Recorder(policy, settings, solve, kicks, first)
         parts.append(recorder.fly(simulator, tasks[own], seeds[own], partial(finished, first)))
         readings += recorder.readings
 
@@ -100,10 +127,8 @@ def fly_groups(
 class _Recorder:
     """Stands in for a rollout's backbone and sampler, and notes what passes through them."""
 
-    def __init__(
-        self, policy: Policy, settings: Grpo, transitions: Transitions, kicks: Tensor, first: int
-    ) -> None:
-        self.settings, self.transitions, self.kicks, self.first = settings, transitions, kicks, first
+    def __init__(self, policy: Policy, settings: Grpo, solve: Solver, kicks: Tensor, first: int) -> None:
+        self.settings, self.solve, self.kicks, self.first = settings, solve, kicks, first
         self.policy, self.backbone = policy, policy.backbone
         self.readings: list[Reading] = []
         self.decisions: list[tuple[np.ndarray, np.ndarray, np.ndarray, Tensor, Tensor, Tensor, Tensor]] = []
@@ -149,22 +174,9 @@ class _Recorder:
         return values if self.alike == 1 else values.repeat_interleave(self.alike, dim=0)
 
     def _sample(self, noise: Tensor, memories: list[Memory]) -> Tensor:
-        controller, transitions = self.policy.network.controller, self.transitions
         kicks = self.kicks[to_device(self.attempts, noise.device), self.depth]
-        times = torch.arange(controller.steps, device=noise.device)[:, None] / controller.steps
-        chunk, states = noise, []
-        for step, time in enumerate(times, start=-transitions.first):
-            velocity = controller.velocity(chunk, time, memories)
-            if step < 0:
-                chunk = chunk + velocity / controller.steps
-                continue
-            states.append(chunk)
-            with torch.autocast(noise.device.type, enabled=False):
-                chunk = transitions.mean(chunk, velocity, step) + kicks[:, step]
-        invalid = ~chunk.isfinite().flatten(1).all(dim=1)
+        chunk, states, invalid = self.solve(noise, memories, kicks)
         contexts = np.searchsorted(self.readers, self.attempts, "right") - 1
         depths = np.full_like(contexts, self.depth)
-        self.decisions.append(
-            (contexts, self.attempts, depths, self.fast, torch.stack(states, 1), kicks, invalid)
-        )
-        return chunk.masked_fill(invalid[:, None, None], 0)
+        self.decisions.append((contexts, self.attempts, depths, self.fast, states, kicks, invalid))
+        return chunk

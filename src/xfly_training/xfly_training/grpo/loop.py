@@ -14,10 +14,10 @@ from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training import ranks
 from xfly_training.dagger import Dagger, collect_lessons, draw_routes
-from xfly_training.fitting import add_gradient
+from xfly_training.fitting import Learner
 from xfly_training.grpo.calibration import calibrate_stop
 from xfly_training.grpo.credit import assign_credit
-from xfly_training.grpo.groups import fly_groups
+from xfly_training.grpo.groups import fly_groups, solver
 from xfly_training.grpo.replay import Replay
 from xfly_training.grpo.selection import Score, best_evaluation, panel_score
 from xfly_training.grpo.settings import Grpo
@@ -102,10 +102,12 @@ class Trainer:
         self.policy, self.settings, self.material, self.seed = policy, settings, material, seed
         fit = settings.fit
         self.transitions = Transitions(settings.exploration, policy.network.controller.steps, policy.device)
+        self.solve = solver(policy, self.transitions)
         self.replay = Replay(policy, settings, self.transitions)
         self.mix = TaskMix(_pool(material, settings.mix.pool, seed), settings.mix)
         rates = {"controller.": settings.controller_rate_factor * fit.rate, "": fit.rate}
         self.optimiser = Optimiser(policy.network, rates, fit.weight_decay, fit.muon)
+        self.learner = Learner(policy, fit)
         self.pursuit = Dagger("pursuit", settings.pursuit_routes or 1, fit.shard, settings.k, fit=fit)
         self.windows: SimulatedWindows | None = None
 
@@ -120,18 +122,17 @@ class Trainer:
         rng = np.random.default_rng([self.seed, GROUPS, number])
         drawn = self.mix.draw(settings.tasks, number, rng)
         tasks = [self.mix.tasks[index] for index in drawn]
-        groups, readings = fly_groups(policy, simulator, tasks, settings, self.transitions, rng)
+        groups, readings = fly_groups(policy, simulator, tasks, settings, self.transitions, rng, self.solve)
 
         # Dropout stays off. Where there is none, training mode reuses the blocks that BC and DAgger compiled.
         policy.network.train(not policy.config.network.dropout)
         terms = {}
         if self.windows:  # first, so that a GPU works on it while credit is assigned
-            terms = add_gradient(policy, settings.fit, [(self.windows, 1.0)], [self.seed, WINDOWS, number])
+            terms = self.learner.add_gradient([(self.windows, 1.0)], [self.seed, WINDOWS, number])
         credit, results = assign_credit(groups, settings)
         self.mix.note(drawn, results)
         terms["kl"] = self.replay.backward(groups.flights, readings, credit)
         policy.network.eval()
-        ranks.sum_gradients(policy.network.parameters())
         terms["gradient"] = self.optimiser.step(share_of_rate, settings.fit.clip)
 
         figures = {name: float(term) for name, term in terms.items()}

@@ -1,6 +1,7 @@
 """The gradient pass: runs the network again on the frozen features that the rollout kept."""
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,10 +10,10 @@ from torch import Tensor
 
 from xfly_policy.backbones.base import SlowTokens
 from xfly_policy.devices import to_device
-from xfly_policy.motion import observe_motion
+from xfly_policy.motion import Motion, observe_motion
 from xfly_policy.network import Network
 from xfly_policy.policy import Policy
-from xfly_training.acceleration import WORTH_COMPILING, accelerate
+from xfly_training.acceleration import WORTH_COMPILING, compile_blocks, launch_bound, replayed_training
 from xfly_training.fitting import easy_shard
 from xfly_training.flights import Flights
 from xfly_training.grpo.credit import Credit
@@ -35,8 +36,9 @@ class Replay:
             else LONGEST_RUN
         )
         self.runs_at_once = max((settings.fit.shard or easy_shard(policy)) // self.run, 1)
-        compiles = policy.device.type == "cuda" and self.runs_at_once % WORTH_COMPILING == 0
-        self.granule = WORTH_COMPILING if compiles and backbone.kind == "encoders" else 1
+        whole = launch_bound(policy) and self.runs_at_once % WORTH_COMPILING == 0
+        self.granule = WORTH_COMPILING if whole else 1
+        self.learn = replayed_training(policy, self._learn)
 
     def backward(self, flights: Flights, readings: list[Reading], credit: Credit) -> Tensor:
         """Add the gradient of this rank's decisions. Returns their part of the KL terms."""
@@ -48,11 +50,8 @@ class Replay:
             for first in range(0, len(chosen), self.runs_at_once):
                 some = slice(first, first + self.runs_at_once)
                 weights = own[:, chosen[some].ravel()] * real[some].ravel()
-                loss, divergence = self._loss(
-                    flights, reading, chosen[some], to_device(weights, total.device)
-                )
-                (loss + divergence).backward()
-                total += divergence.detach()
+                inputs = self._inputs(flights, reading, chosen[some])
+                total += self.learn(*inputs, to_device(weights, total.device))
         return total
 
     def _in_runs(self, decisions: np.ndarray, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,11 +66,8 @@ class Replay:
         chosen[row, column], real[row, column] = decisions, True
         return chosen, real
 
-    def _loss(
-        self, flights: Flights, reading: Reading, chosen: np.ndarray, credit: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        policy, transitions, rows = self.policy, self.transitions, chosen.ravel()
-        control_weight, stop_weight, kl_weight, executed = credit
+    def _inputs(self, flights: Flights, reading: Reading, chosen: np.ndarray) -> tuple[Any, ...]:
+        policy, rows = self.policy, chosen.ravel()
         index, contexts = (
             to_device(rows, policy.device),
             to_device(reading.contexts[chosen[:, 0]], policy.device),
@@ -84,12 +80,26 @@ class Replay:
         motion = observe_motion(
             tracks, steps, np.full_like(steps, reading.step), policy.config, policy.device
         )
+        return fast, slow, motion, states, kicks, to_device(steps > 0, policy.device)
+
+    def _learn(
+        self,
+        fast: Tensor,
+        slow: SlowTokens,
+        motion: Motion,
+        states: Tensor,
+        kicks: Tensor,
+        legal: Tensor,
+        credit: Tensor,
+    ) -> Tensor:
+        policy, transitions = self.policy, self.transitions
+        control_weight, stop_weight, kl_weight, executed = credit
 
         def decide(network: Network) -> tuple[Tensor, Tensor]:
             with policy.autocast():
                 fused = network.fuse(fast, network.read(slow), motion)
                 memories = network.controller.remember(fused.tokens)
-                times = transitions.times.repeat(len(rows))
+                times = transitions.times.repeat(len(fast))
                 velocity = network.controller.velocity(states.flatten(0, 1), times, memories)
                 logit = network.stop_logit(fused)
             return transitions.mean(states, velocity.view_as(states)), logit
@@ -98,15 +108,15 @@ class Replay:
         # The step reached its mean plus its kick. Taking that mean from this pass, not from the rollout,
         # keeps their bf16 rounding, which is as large as the fast modes' noise, out of the gradient.
         loss = control_weight @ transitions.log_density(mean.detach() + kicks, mean) + stop_weight @ logit
-        if self.reference is None:
-            return loss, loss.new_zeros(())
-        with torch.no_grad():
-            first_mean, first_logit = decide(self.reference)
-        temperature = self.settings.temperature
-        stop = stop_divergence(logit / temperature, first_logit / temperature) * to_device(
-            steps > 0, policy.device
-        )
-        return loss, kl_weight @ (transitions.divergence(mean, first_mean, executed.long()) + stop)
+        divergence = loss.new_zeros(())
+        if self.reference:
+            with torch.no_grad():
+                first_mean, first_logit = decide(self.reference)
+            temperature = self.settings.temperature
+            stop = stop_divergence(logit / temperature, first_logit / temperature) * legal
+            divergence = kl_weight @ (transitions.divergence(mean, first_mean, executed.long()) + stop)
+        (loss + divergence).backward()
+        return divergence.detach()
 
 
 def stop_divergence(logit: Tensor, reference: Tensor) -> Tensor:
@@ -118,5 +128,5 @@ def _frozen_copy(policy: Policy) -> Network:
     """Built anew, because a deep copy's compiled blocks would still run the original's weights."""
     twin = Policy(policy.config, str(policy.device), copy.copy(policy.backbone))
     twin.network.load_state_dict(policy.network.state_dict())
-    accelerate(twin)
+    compile_blocks(twin)
     return twin.network

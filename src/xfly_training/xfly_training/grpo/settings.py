@@ -148,7 +148,7 @@ def our_grpo(fit: Fit) -> Grpo:
         stop_weight=0.1,
         kl=0.0,  # the pursuit loss holds the policy in place
         pursuit_routes=2 * fit.batch,
-        calibration_routes=4 * fit.batch,
+        calibration_routes=8 * fit.batch,
         controller_rate_factor=1.0,
         fit=fit,
         # A trained flow undoes the noise of every step but the last, and fast modes barely move an anchor.
