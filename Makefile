@@ -50,8 +50,12 @@ endif
 	$(BIN)/pip install --constraint constraints.txt torch uv
 	touch $@
 
+# Scoring one task fetches the encoders and compiles the renderer, so that the first flight starts at once.
 $(CAN_FLY): $(CREATED) pyproject.toml constraints.txt
 	$(INSTALL) --editable "$(PROJECT)"
+	rm -f .venv/warm-up.json
+	$(BIN)/xfly tasks --split train --count 1 --out .venv/warm-up.json >/dev/null
+	$(BIN)/xfly eval --tasks .venv/warm-up.json --device cpu >/dev/null
 	touch $@
 
 # airsim and unrealcv each ask for an OpenCV build that would overwrite ours; the extra has their other needs.
