@@ -42,11 +42,17 @@ class Options(World):
     """cpu, cuda, or auto for a GPU where there is one."""
     json: Path | None = None
     """Write the metrics here."""
+    report: Path | None = None
+    """Write an HTML page here: the metrics beside the baselines', outcomes, and maps of the worst flights."""
 
     def __post_init__(self) -> None:
         require(1 <= self.k <= CHUNK, f"--k must be from 1 to {CHUNK}, not {self.k}")
         require(0 < self.radius < math.inf, f"--radius must be above 0, not {self.radius}")
         require(not (self.json and self.json.is_dir()), f"--json {self.json} is a folder")
+        if self.report:
+            require(self.report.suffix in (".html", ".htm"), f"--report {self.report} must end in .html")
+            require(not self.report.is_dir(), f"--report {self.report} is a folder")
+            require(not self.data, "--report shows flights, so it needs --tasks in place of --data")
 
 
 def main(arguments: list[str]) -> int:
@@ -56,11 +62,32 @@ def main(arguments: list[str]) -> int:
     require(options.tasks, "give --tasks FILE, which `xfly tasks` writes, or --data DIR")
     assert options.tasks
     tasks = read_tasks(options.tasks)
-    summary = summarise(tasks, _flights(options, tasks), options.radius)
+    flights = _flights(options, tasks)
+    summary = summarise(tasks, flights[options.policy], options.radius)
     if options.json:
         write_json(options.json, summary)
     _print(summary)
+    if options.report:
+        _report(options, options.report, tasks, flights)
     return 0
+
+
+def _report(options: Options, path: Path, tasks: list[Task], flights: dict[str, list[Flight]]) -> None:
+    from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
+    from xfly_training.report import write_report
+
+    assert options.tasks
+    flew = options.policy != "still"
+    city = EmbeddedSimulator(options.scene) if flew and options.sim == "embedded" else None
+    place = " in the embedded city, whose scores are not OpenFly's" if city else f" on {options.sim}" * flew
+    about = (
+        f"{len(tasks)} routes of {options.tasks.name}{place}. Success is ending within {options.radius:g} m."
+    )
+    if options.policy == "checkpoint":
+        name = options.checkpoint.resolve().name if options.checkpoint else "shipped"
+        flights = {f"checkpoint {name}": flights.pop("checkpoint"), **flights}
+        about += f" It decides every {options.k} controls, with seed {options.seed}."
+    write_report(path, tasks, flights, options.radius, about, city)
 
 
 def _score_data(options: Options) -> int:
@@ -89,23 +116,27 @@ def _score_data(options: Options) -> int:
     return 0
 
 
-def _flights(options: Options, tasks: list[Task]) -> list[Flight]:
+def _flights(options: Options, tasks: list[Task]) -> dict[str, list[Flight]]:
+    """The policy's flights, and after them the baselines' if there is to be a report."""
     from xfly_sim_bridge.worlds import open_simulator
     from xfly_training import baselines
 
     if options.policy == "still":
-        return baselines.still(tasks)
+        return {"still": baselines.still(tasks)}
     device = "cpu"
     if options.policy == "checkpoint":
         from xfly_policy.devices import find_device
 
         device = str(find_device(options.device))
     with closing(open_simulator(options, device, {task.scene for task in tasks})) as simulator:
-        if options.policy == "expert":
-            return baselines.expert(tasks, simulator)
-        if options.policy == "straight":
-            return baselines.straight(tasks, simulator, options.radius)
-        return _fly_checkpoint(options, tasks, simulator, device)
+        pilots = {
+            "checkpoint": lambda: _fly_checkpoint(options, tasks, simulator, device),
+            "expert": lambda: baselines.expert(tasks, simulator),
+            "straight": lambda: baselines.straight(tasks, simulator, options.radius),
+            "still": lambda: baselines.still(tasks),
+        }
+        beside = ["expert", "straight", "still"] if options.report else []
+        return {name: pilots[name]() for name in dict.fromkeys([options.policy, *beside])}
 
 
 def _fly_checkpoint(options: Options, tasks: list[Task], simulator: "Simulator", device: str) -> list[Flight]:
