@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <!-- Python libraries are listed in the workspace's pyproject.toml; `make setup` installs them. -->
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>rclpy</exec_depend>

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from xfly_core.errors import require
 from xfly_core.options import World
 
 STAGES = ("bc", "dagger", "grpo")
+Preset = Literal["lite", "small", "paper", "smoke"]
+Recipe = Literal["ours", "paper"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,9 +18,9 @@ class Job(World):
 
     out: Path
     """The run's folder. It is also the checkpoint of the last stage that has finished."""
-    preset: Literal["lite", "small", "paper", "smoke"] = "lite"
+    preset: Preset = "lite"
     """The policy's size, and the settings that suit it. `smoke` shows in minutes that training runs."""
-    recipe: Literal["ours", "paper"] = "ours"
+    recipe: Recipe = "ours"
     """Whose DAgger and Flow-GRPO."""
     init: Path | None = None
     """The checkpoint to start from, or `shipped`. By default, the stage before in the same folder."""
@@ -34,6 +36,8 @@ class Job(World):
     """cpu, cuda, or auto for a GPU where there is one."""
 
     def __post_init__(self) -> None:
+        for value, allowed in (self.preset, get_args(Preset)), (self.recipe, get_args(Recipe)):
+            require(value in allowed, f"choose from {', '.join(allowed)}, not {value!r}")
         require(0 <= self.seed < 2**32, f"--seed must be from 0 to 2^32 - 1, not {self.seed}")
         require(self.sim != "none" or self.data, "training needs a simulator, or --data")
         require(self.data or not self.mix, "--mix needs --data")

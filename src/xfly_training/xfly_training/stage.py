@@ -10,6 +10,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -40,28 +41,25 @@ class Stage:
         self.began = self.saved = time.monotonic()
         self.earlier_seconds = 0.0
         self.writes = ranks.rank() == 0
+        self.opened = ExitStack()
         self.curves: SummaryWriter | None = None
         self.results: dict[str, Any] = {}  # for the checkpoint's record
 
     def __enter__(self) -> "Stage":
+        refusal = ""
         if self.writes:
-            ours = not self.out.exists() or (self.out / "work").is_dir() or not any(self.out.iterdir())
-            require(ours, f"{self.out} holds files that are not a training run; choose another --out")
-            self.work.mkdir(parents=True, exist_ok=True)
-            self.lock = (self.work.parent / "lock").open("w")
             try:
-                fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"another process is training in {self.out}") from None
-            self._keep_settings()
-        ranks.gather(None)  # wait for the folder
+                self._claim_folder()
+                self._keep_settings()
+            except InputError as error:
+                refusal = str(error)
+                self.opened.close()
+        refusal = ranks.gather(refusal)[0]  # the other ranks wait for the folder, or end with the same line
+        require(not refusal, refusal)
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self.curves:
-            self.curves.close()
-        if self.writes:
-            self.lock.close()
+        self.opened.close()
 
     @property
     def seconds(self) -> float:
@@ -70,7 +68,7 @@ class Stage:
     def report(self, part: str, step: int, steps: int, figures: dict[str, float]) -> None:
         if not self.writes:
             return
-        self.curves = self.curves or SummaryWriter(str(self.work))
+        self.curves = self.curves or self.opened.enter_context(SummaryWriter(str(self.work)))
         for name, value in figures.items():
             self.curves.add_scalar(f"{part}/{name}", value, step)
         if self.listener:
@@ -131,18 +129,32 @@ class Stage:
         for state in self.work.glob("*.safetensors"):
             state.unlink()
 
+    def _claim_folder(self) -> None:
+        lock = self.work.parent / "lock"
+        require(not self.out.is_file(), f"--out {self.out} is a file, and a run needs a folder")
+        ours = lock.exists() or not any(path.is_file() for path in self.out.rglob("*"))
+        require(ours, f"{self.out} holds files that are not a training run; choose another --out")
+        self.work.mkdir(parents=True, exist_ok=True)
+        try:
+            fcntl.flock(self.opened.enter_context(lock.open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another process is training in {self.out}") from None
+        for half_written in *self.out.glob(f".{self.name}.*.partial"), *self.work.glob(".*.partial.*"):
+            (shutil.rmtree if half_written.is_dir() else Path.unlink)(half_written)
+
     def _keep_settings(self) -> None:
         path = self.work / "settings.json"
         if path.exists() and (self.checkpoint.exists() or any(self.work.glob("*.safetensors"))):
-            change = _first_change(json.loads(path.read_bytes()), self.settings, self.name)
+            change = _first_change(json.loads(path.read_bytes()), self.settings, [])
+            change = change.replace("settings.", f"{self.name}.", 1)  # as --set names it
             require(
                 not change, f"{self.out} holds a run with other settings ({change}); choose another --out"
             )
         write_json(path, self.settings)
 
 
-def _first_change(old: Any, new: Any, name: str) -> str:
+def _first_change(old: Any, new: Any, path: list[str]) -> str:
     if isinstance(old, dict) and isinstance(new, dict):
-        changes = (_first_change(old.get(key), new.get(key), key) for key in old | new)
+        changes = (_first_change(old.get(key), new.get(key), [*path, key]) for key in old | new)
         return next(filter(None, changes), "")
-    return "" if old == new else f"{name} was {old}, and is now {new}"
+    return "" if old == new else f"{'.'.join(path)} was {old}, and is now {new}"

@@ -1,5 +1,6 @@
 """Runs the stages of a job, each from the last one's weights."""
 
+import zlib
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, replace
@@ -64,6 +65,7 @@ def _run_stage(
         "seed": job.seed,
         "sim": job.sim,
         **{key: value and Path(value).name for key, value in [("scene", job.scene), ("tasks", job.tasks)]},
+        "tasks_checksum": job.tasks and f"{zlib.crc32(job.tasks.read_bytes()):08x}",
         "data": [folder.resolve().name for folder in job.data] or None,
         "windows": material.window_count() if job.data else None,
         "mix": job.mix or None,

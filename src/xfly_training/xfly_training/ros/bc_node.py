@@ -1,0 +1,11 @@
+"""Behaviour cloning as a node."""
+
+from xfly_training.ros.training_node import run_stage
+
+
+def main() -> int:
+    return run_stage("bc")
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

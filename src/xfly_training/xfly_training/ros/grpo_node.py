@@ -1,0 +1,11 @@
+"""Flow-GRPO as a node."""
+
+from xfly_training.ros.training_node import run_stage
+
+
+def main() -> int:
+    return run_stage("grpo")
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
