@@ -42,7 +42,7 @@ def test_every_1080p_frame_reaches_reliable_and_best_effort_subscribers(probe):
 def test_the_vehicle_follows_collides_and_is_reset_between_missions_only(probe):
     start = default_task().start
     poses, collisions = probe.record(topics.POSE, read_pose), probe.record(topics.COLLISION)
-    bridge = start_bridge(probe, Graph(speedup=100))
+    bridge = start_bridge(probe, Graph(), max_acceleration=50.0, max_speed=50.0)
     setpoint, reset, status = map(probe.publisher, (topics.SETPOINT, topics.RESET, topics.STATUS))
     probe.until(lambda: poses and collisions)
     np.testing.assert_allclose(poses[0], start, atol=1e-9)
@@ -76,6 +76,6 @@ def test_time_waits_for_a_slow_follower_and_frames_come_late_by_their_delay(prob
 
     topics.CLOCK.subscribe(probe.node, follow)
     topics.IMAGE.subscribe(probe.node, lambda image: clock and delays.append(clock[-1] - stamp_of(image)))
-    start_bridge(probe, Graph(speedup=1000, camera_height=32), camera_delay=0.2, patience=100.0)
+    start_bridge(probe, Graph(camera_height=32), camera_delay=0.2, patience=100.0)
     probe.until(lambda: len(clock) > 100 and set(np.diff(clock[-100:])) == {TICK})
     assert np.median(delays[-15:]) == pytest.approx(0.2 * SECOND, abs=TICK)

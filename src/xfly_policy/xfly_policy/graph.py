@@ -23,7 +23,7 @@ FAST_DDS_PROFILE = Path(xfly_core.__file__).parent / "ros" / "fastdds.xml"
 NAME = r"[A-Za-z_][A-Za-z0-9_]*(?:/[A-Za-z_][A-Za-z0-9_]*)*"  # of a topic or a namespace
 MAX_INSTRUCTION = 10_000  # characters; it travels on a command line
 
-SETTINGS = {"policy": [DriverSettings, PolicySettings], "follower": [FollowerSettings]}
+SETTINGS: dict[str, list] = {"policy": [DriverSettings, PolicySettings], "follower": [FollowerSettings]}
 AUTOPILOTS = {
     "none": {},
     "mavros": {

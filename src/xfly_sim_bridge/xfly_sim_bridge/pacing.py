@@ -33,7 +33,10 @@ class Peer:
 class Pacing:
     def __init__(self, speedup: float, patience: float) -> None:
         self.follower, self.driver = Peer(TICK), Peer(5 * TICK)
-        self.period = TICK / SECOND / speedup  # real seconds
+        self._period = TICK / SECOND / speedup  # real seconds
+        self.idle_period = max(
+            self._period, TICK / SECOND
+        )  # with no driver, haste would only slow its loading
         self._patience = patience
         self._due = -math.inf
         self._last_tick = time.monotonic()
@@ -46,5 +49,6 @@ class Pacing:
             return False
         for peer in late:
             peer.awaited = False
-        self._due, self._last_tick = max(self._due, wall - MAX_ARREARS) + self.period, wall
+        period = self._period if self.driver.awaited else self.idle_period
+        self._due, self._last_tick = max(self._due, wall - MAX_ARREARS) + period, wall
         return True

@@ -66,7 +66,7 @@ class BridgeNode(Node):
         topics.SETPOINT.subscribe(self, self._on_setpoint)
         topics.HEARTBEAT.subscribe(self, self._on_heartbeat)
         if clock.publish_clock:
-            wall_timer(self, max(self._pacing.period, 0.005), self._advance)
+            wall_timer(self, self._pacing.idle_period, self._advance)
             wall_timer(self, 0.2, self._publish_time)  # /clock is best effort, and a peer may have missed it
         else:
             self.create_timer(TICK / SECOND, lambda: self._step(now(self)))
