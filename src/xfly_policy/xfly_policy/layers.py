@@ -27,7 +27,7 @@ def sinusoids(values: Tensor, width: int, longest: float) -> Tensor:
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, mask: Tensor | None) -> Tensor:
     """(B, N, D) queries over (B, M, D) keys and values, of which a (B, M) mask marks the real ones."""
     query, key, value = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value))
-    if mask is None and key.is_cuda and key.shape[2] <= FEW_KEYS:
+    if mask is None and key.is_cuda and key.shape[2] <= FEW_KEYS and len(key) > 1:
         mixed = (query @ key.mT * key.shape[3] ** -0.5).softmax(dim=-1) @ value
     else:
         mixed = F.scaled_dot_product_attention(

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, fx, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from transformers.utils.import_utils import is_torchdynamo_exporting
 
 from xfly_core.errors import require
 
@@ -20,6 +21,8 @@ def compile_layers(tower: nn.ModuleList, decoder: nn.ModuleList) -> None:
         "on a GPU this model needs the kernels of flash-linear-attention: pip install fla-core",
     )
     torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for a good part of a second at each new shape
+    # Up to torch 2.11 the compiler takes this to be true, and `transformers` then shuns those kernels.
+    torch.compiler.assume_constant_result(is_torchdynamo_exporting)
     for layer in *tower, *decoder:
         layer.forward = torch.compile(layer.forward, backend=_fusing_convolutions)  # type: ignore[method-assign]
     for layer in decoder:
