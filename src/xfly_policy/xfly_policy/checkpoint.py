@@ -2,22 +2,30 @@
 
 import hashlib
 import json
-from dataclasses import asdict
+import math
+from dataclasses import asdict, is_dataclass
 from pathlib import Path
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from xfly_core.camera import Camera
 from xfly_core.errors import InputError, require
 from xfly_core.files import atomic, write_json
-from xfly_policy.config import BackboneConfig, NetworkConfig, PolicyConfig
+from xfly_policy.config import PolicyConfig
 
 FORMAT = 1
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 SHIPPED = Path(__file__).with_name("shipped")
+_CALLED = {
+    int: "a whole number",
+    float: "a finite number",
+    bool: "true or false",
+    str: "text",
+    type(None): "null",
+}
 
 
 def write_checkpoint(folder: Path, config: PolicyConfig, weights: dict[str, Tensor]) -> None:
@@ -32,25 +40,20 @@ def read_config(folder: Path) -> PolicyConfig:
     require((folder / CONFIG).is_file(), f"{folder} is not a checkpoint: it has no {CONFIG}")
     try:
         fields = json.loads((folder / CONFIG).read_bytes())
-        version = fields.pop("format")
-        require(version == FORMAT, f"it has format {version}, and this X-Fly reads {FORMAT}; upgrade X-Fly")
-        return PolicyConfig(
-            BackboneConfig(**fields.pop("backbone")),
-            NetworkConfig(**fields.pop("network")),
-            camera=Camera(**fields.pop("camera")),
-            **{name: tuple(fields.pop(name)) for name in ("control_scale", "fov_range", "pitch_range")},
-            **fields,
+        require(
+            isinstance(fields, dict) and "format" in fields, "it has no `format`, so X-Fly did not write it"
         )
-    except KeyError as error:
-        raise InputError(f"{folder / CONFIG} lacks the field {error}") from None
-    except (ValueError, TypeError, AttributeError) as error:
+        version = _typed(fields.pop("format"), int, "format")
+        require(version == FORMAT, f"it has format {version}, and this X-Fly reads {FORMAT}; upgrade X-Fly")
+        return _usable(_built(PolicyConfig, fields, ""))
+    except ValueError as error:
         raise InputError(f"{folder / CONFIG} cannot be read: {error}") from None
 
 
 def read_weights(folder: Path) -> dict[str, Tensor]:
     try:
         weights = load_file(folder / WEIGHTS)
-    except (SafetensorError, FileNotFoundError) as error:
+    except (SafetensorError, OSError) as error:
         raise InputError(f"{folder / WEIGHTS} cannot be read: {error}") from None
     require(all_finite(weights), f"{folder / WEIGHTS} holds weights that are not finite")
     return weights
@@ -63,3 +66,45 @@ def fingerprint(folder: Path) -> str:
 
 def all_finite(weights: dict[str, Tensor]) -> bool:
     return all(bool(torch.isfinite(weight).all()) for weight in weights.values())
+
+
+def _built(kind: Any, fields: dict[str, Any], prefix: str) -> Any:
+    """A config's dataclass. No field may be left to its default: the weights could fit, and fly wrongly."""
+    kinds = get_type_hints(kind)
+    for name in kinds | fields:
+        require(name in fields, f"it lacks the field `{prefix}{name}`")
+        require(
+            name in kinds, f"it has the unknown field `{prefix}{name}`; a newer X-Fly may have written it"
+        )
+    return kind(**{name: _typed(fields[name], kinds[name], prefix + name) for name in kinds})
+
+
+def _typed(value: Any, kind: Any, name: str) -> Any:
+    origin, options = get_origin(kind), get_args(kind)
+    if is_dataclass(kind) or origin is dict:
+        require(isinstance(value, dict), f"`{name}` must be an object, not {value!r:.40}")
+        return value if origin is dict else _built(kind, value, f"{name}.")
+    if origin in (tuple, list):
+        require(isinstance(value, list), f"`{name}` must be a list, not {value!r:.40}")
+        return origin(_typed(item, options[0], f"{name}[{index}]") for index, item in enumerate(value))
+    if kind is float:
+        fits = type(value) is int or (type(value) is float and math.isfinite(value))
+    else:
+        fits = value in options if origin is Literal else type(value) in (options or (kind,))
+    wanted = " or ".join(_CALLED.get(option, option) for option in options or (kind,))
+    require(fits, f"`{name}` must be {wanted}, not {value!r:.40}")
+    return value
+
+
+def _usable(config: PolicyConfig) -> PolicyConfig:
+    backbone, network = config.backbone, config.network
+    for name in "width", "mlp_ratio", "controller_width", "flow_steps":
+        require(getattr(network, name) > 0, f"`network.{name}` must be above 0")
+    for name in "image_size", "keyframe_period":
+        require(getattr(backbone, name) > 0, f"`backbone.{name}` must be above 0")
+    require(network.queries >= 0, "`network.queries` must be 0 or more")
+    require(0 <= network.dropout < 1, "`network.dropout` must be from 0 to below 1")
+    require(backbone.text_model or backbone.kind == "vlm", "encoders need a `backbone.text_model`")
+    for name in "fov_range", "pitch_range":
+        require(len(getattr(config, name)) == 2, f"`{name}` must be two numbers")
+    return config
