@@ -11,11 +11,15 @@ from pathlib import Path
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path to write a file or a new folder at; it becomes `path` only on success."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
+    if path.is_fifo() or path.is_char_device():  # such as /dev/stdout, which must not be replaced
+        yield path
+        return
+    target = path.resolve() if path.is_symlink() else path
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.parent / f".{path.stem}.{os.getpid()}.partial{path.suffix}"
     try:
         yield scratch
-        scratch.replace(path)
+        scratch.replace(target)
     finally:
         if scratch.is_dir():
             shutil.rmtree(scratch)
