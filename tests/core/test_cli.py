@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -88,8 +89,11 @@ def test_the_options_that_choose_a_world():
     ("arguments", "cause"),
     [(["--sim", "gazebo"], "gazebo"), (["--taks", "a.json"], "--taks"), (["--scene"], "--scene")],
 )
-def test_a_bad_option_is_named_in_one_plain_line(arguments, cause):
+@pytest.mark.parametrize("encoding", ["utf-8", "ascii"])
+def test_a_bad_option_is_named_in_one_plain_line(arguments, cause, encoding, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding))
     with pytest.raises(InputError, match=cause) as refusal:
         parse(World, "try", arguments)
-    assert str(refusal.value).isascii()
-    assert str(refusal.value).isprintable()
+    line = str(refusal.value)
+    assert line.isascii() and line.isprintable() and len(line) < 140
+    assert line.endswith("; see `xfly try --help`")

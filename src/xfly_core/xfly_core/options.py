@@ -39,6 +39,8 @@ def parse(options: type[Options], verb: str, arguments: list[str]) -> Options:
     except SystemExit as stop:
         if not stop.code:
             raise
-        # tyro draws a box around its complaint; users get one line.
-        words = re.sub(r"\x1b\[[\d;]*m|[\u2500-\u257f]", " ", complaint.getvalue()).split()
-        raise InputError(" ".join(words)) from None
+        # tyro draws a box, in Unicode or ASCII, whose rules part a title, the cause and help.
+        text = re.sub(r"\x1b\[[\d;]*m|\u2502", "", complaint.getvalue())
+        cause = re.split(r"(?m)^(?:[\u256d\u2570].*| *[-\u2500]+ *)$", text)[:2][-1]
+        cause = " ".join(cause.split()).removeprefix(f"Error parsing {options.__name__}: ")
+        raise InputError(f"{cause.rstrip('.')}; see `xfly {verb} --help`") from None
