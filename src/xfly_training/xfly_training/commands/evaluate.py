@@ -5,7 +5,7 @@ import math
 import os
 import sys
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -49,6 +49,10 @@ class Options(World):
         require(1 <= self.k <= CHUNK, f"--k must be from 1 to {CHUNK}, not {self.k}")
         require(0 < self.radius < math.inf, f"--radius must be above 0, not {self.radius}")
         require(not (self.json and self.json.is_dir()), f"--json {self.json} is a folder")
+        if self.json and self.tasks:
+            require(
+                self.json.resolve() != self.tasks.resolve(), f"--json {self.json} would replace the tasks"
+            )
         if self.report:
             require(self.report.suffix in (".html", ".htm"), f"--report {self.report} must end in .html")
             require(not self.report.is_dir(), f"--report {self.report} is a folder")
@@ -57,6 +61,8 @@ class Options(World):
 
 def main(arguments: list[str]) -> int:
     options = parse(Options, "eval", arguments)
+    if options.checkpoint == Path("shipped"):  # as `xfly fly` and `xfly train` name it
+        options = replace(options, checkpoint=None)
     if options.data:
         return _score_data(options)
     require(options.tasks, "give --tasks FILE, which `xfly tasks` writes, or --data DIR")
@@ -64,9 +70,9 @@ def main(arguments: list[str]) -> int:
     tasks = read_tasks(options.tasks)
     flights = _flights(options, tasks)
     summary = summarise(tasks, flights[options.policy], options.radius)
+    _print(summary)  # first, so that a file which cannot be written loses no result
     if options.json:
         write_json(options.json, summary)
-    _print(summary)
     if options.report:
         _report(options, options.report, tasks, flights)
     return 0
@@ -110,9 +116,9 @@ def _score_data(options: Options) -> int:
             radius,
             lambda done: show("scoring", done, len(recordings), {}),
         )
+    print(table(summary))
     if options.json:
         write_json(options.json, summary)
-    print(table(summary))
     return 0
 
 
