@@ -81,11 +81,18 @@ def pretrained(kind: Any, name: str, **options: Any) -> Any:
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
-        return kind.from_pretrained(name, local_files_only=True, **options)
-    except OSError:
+        return _whole(kind.from_pretrained(name, local_files_only=True, **options))
+    except (OSError, ValueError):  # some tokenizers raise the latter for missing files
         try:
-            return kind.from_pretrained(name, **options)
+            return _whole(kind.from_pretrained(name, **options))
         except OSError as error:
             raise InputError(
                 f"the model {name} is not on this machine and could not be fetched: {error}"
             ) from None
+
+
+def _whole(loaded: Any) -> Any:
+    """A tokenizer loads without its files if its model's are there, and then takes every word as unknown."""
+    if hasattr(loaded, "all_special_tokens") and loaded.vocab_size <= len(loaded.all_special_tokens):
+        raise OSError("its tokenizer has no vocabulary")
+    return loaded
