@@ -75,12 +75,13 @@ def write_report(
         _figure(tasks[index], flights[subject][index], own[index], radius, city) for index in worst[:WORST]
     )
     failed = round(sum(scored["failed"] for scored in own))
+    warning = f"<b>{failed} of the flights broke off, which counts against the score.</b>" if failed else ""
     meanings = "; ".join(f"<b>{title}</b> {meaning}" for title, meaning, _ in OUTCOMES.values())
     page = f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>X-Fly: {escape(subject)}</title><style>{STYLE}</style>
 <h1>X-Fly: {escape(subject)}</h1>
-<p>{escape(about)} {f"<b>{failed} of the flights broke off, which counts against the score.</b>" if failed else ""}</p>
+<p>{escape(about)} {warning}</p>
 <h2>Metrics</h2>
 <p>Expectations over where each flight would first have stopped, with 95% intervals over the routes.</p>
 {_metrics_table(scores)}
