@@ -40,6 +40,8 @@ class Options:
     depth_brake: bool = True
     rough: bool = True
     """Vehicle lag, tilt, wind, pose noise and 100 ms of camera delay."""
+    interrupt: bool = False
+    """Also disable the follower for a second in every eight."""
     graphs: int = 2
     """Flown side by side, each in its own namespace."""
     json: Path | None = None
@@ -48,7 +50,7 @@ class Options:
 
 def fly(tasks: list[Task], number: int, options: Options) -> list[dict]:
     from std_msgs.msg import String
-    from std_srvs.srv import Trigger
+    from std_srvs.srv import SetBool, Trigger
 
     from xfly_core.ros import messages, topics
     from xfly_policy.ros.monitor import watching
@@ -68,11 +70,15 @@ def fly(tasks: list[Task], number: int, options: Options) -> list[dict]:
         processes = [stack.enter_context(started(node, log)) for node in nodes]
         reset, instruction = topics.RESET.publisher(monitor.node), topics.INSTRUCTION.publisher(monitor.node)
         abort = monitor.node.create_client(Trigger, topics.ABORT_SERVICE)
+        enable = monitor.node.create_client(SetBool, topics.ENABLE_SERVICE)
         track: dict[int, np.ndarray] = {}
 
         def until(condition) -> None:
             while not condition():
+                second = monitor.time // SECOND
                 monitor.spin()
+                if options.interrupt and monitor.time // SECOND != second:
+                    enable.call_async(SetBool.Request(data=second % 8 > 0))
                 track[monitor.time] = monitor.pose
                 if any(process.poll() is not None for process in processes):
                     log.seek(0)

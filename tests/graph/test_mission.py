@@ -50,12 +50,16 @@ def test_the_decider_gets_executed_poses_and_the_anchor_last():
     assert mission.controls == 3
 
 
-@pytest.mark.parametrize("completed", [0, 2])
-def test_a_hold_ends_the_control_under_way_where_the_vehicle_is(completed):
+@pytest.mark.parametrize(
+    ("completed", "held_at", "executed"), [(1, 5, [3, 5]), (1, 4, [4]), (0, 2, [2]), (0, 1, [])]
+)
+def test_a_control_that_a_hold_cuts_short_counts_if_most_of_it_was_flown(completed, held_at, executed):
     mission = begun(decider := Straight())
-    report(mission, completed, 6 * TENTH, dropped=True)
-    mission.decide(view(7 * TENTH))
-    assert decider.executed[0][:, 0].tolist() == pytest.approx([6] * completed + [7])
+    report(mission, completed, min(held_at, 3) * TENTH, dropped=True)
+    chunk, _ = mission.decide(view(held_at * TENTH))
+    assert [pose[0] for poses in decider.executed for pose in poses] == pytest.approx(executed)
+    np.testing.assert_allclose(chunk.poses[0], [held_at + 3, held_at / 10, 0, 0])
+    assert mission.controls == len(executed)
 
 
 def test_progress_on_another_chunk_counts_for_nothing():

@@ -8,7 +8,16 @@ import numpy as np
 
 from xfly_core.camera import Camera
 from xfly_core.errors import InputError, require
-from xfly_core.geometry import CHUNK, CONTROL_BUDGET, step_lengths
+from xfly_core.geometry import (
+    CHUNK,
+    CONTROL_BUDGET,
+    MAX_STEP,
+    MAX_TURN,
+    controls_between,
+    poses_after,
+    relative,
+    step_lengths,
+)
 from xfly_core.missions import Chunk, Progress
 from xfly_core.pose_history import PoseHistory
 
@@ -68,8 +77,8 @@ class Mission:
 
     @property
     def controls(self) -> int:
-        """Controls flown since the start; one that a hold cut short counts."""
-        return max(len(self.path) - 1, 0) + self.completed + self._cut_short
+        """Controls flown since the start."""
+        return max(len(self.path) - 1, 0) + self.completed
 
     @property
     def flown(self) -> np.ndarray:
@@ -97,8 +106,8 @@ class Mission:
             except InputError as error:
                 raise InputError(f"bad_instruction: {error}") from None
             self.path = [view.pose]
-        else:
-            executed = [*self._reached[: self.completed + self._cut_short - 1], view.pose]
+        elif count := self.completed + (self._cut_short and self._mostly_flown(self.chunk, view.pose)):
+            executed = [*self._reached[: count - 1], view.pose]
             self._decider.advance(np.array(executed))
             self.path += executed
         self._completions, self._reached, self._cut_short, self.due = [], [], False, None
@@ -107,6 +116,8 @@ class Mission:
         poses = np.asarray(decision.poses, float)
         require(poses.shape == (CHUNK, 4), f"bad_chunk: its shape is {poses.shape}, not ({CHUNK}, 4)")
         require(np.isfinite([*poses.flat, decision.stop_probability]).all(), "bad_chunk: it is not finite")
+        if self.path[-1] is not view.pose:  # a hold came before any control was flown, yet the vehicle moved
+            poses = poses_after(view.pose, controls_between(np.vstack([self.path[-1], poses])))
         self.decisions += 1
         self.stopping = decision.stop
         if self.stopping:
@@ -115,3 +126,9 @@ class Mission:
         times = np.cumsum(np.maximum(seconds, MIN_POINT_TIME))
         self.chunk = Chunk(self.id, view.stamp, view.frame, poses, times)
         return self.chunk, float(decision.stop_probability)
+
+    def _mostly_flown(self, chunk: Chunk, pose: np.ndarray) -> bool:
+        """Whether a control that a hold cut short counts. A stub of one would read as the end of a leg."""
+        ends = np.vstack([self.path[-1], chunk.poses])[self.completed : self.completed + 2]
+        behind, ahead = np.linalg.norm(relative(ends, pose) / [*[MAX_STEP] * 3, MAX_TURN], axis=1)
+        return bool(ahead < behind)
