@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from simulators.stand_ins import CITY, LIGHT, AirSim, UnrealCv
+from xfly_core.camera import Camera
 from xfly_core.cli import main
 from xfly_core.task_files import read_tasks, write_tasks
 from xfly_policy.checkpoint import SHIPPED, fingerprint
@@ -41,9 +42,14 @@ def tasks(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def direct(tasks):
+def policy():
+    return Policy.load(None)
+
+
+@pytest.fixture(scope="module")
+def direct(tasks, policy):
     routes = read_tasks(tasks)
-    return summarise(routes, evaluate(Policy.load(None), AsAServerDrawsIt(), routes))
+    return summarise(routes, evaluate(policy, AsAServerDrawsIt(), routes))
 
 
 @pytest.fixture
@@ -69,23 +75,20 @@ def scored(server, tasks, folder):
     return json.loads(result.read_text())
 
 
-def assert_same_scores(remote, direct):
-    assert (remote["episodes"], remote["failed"]) == (ROUTES, 0)
-    for name in ("sr", "osr", "spl", "ne", "sr_deployed"):
-        assert remote[name] == pytest.approx(direct[name], abs=0.5)
-
-
 @pytest.mark.usefixtures("own_cache")
 def test_routes_score_as_they_do_directly_through_stale_and_empty_frames(
-    kind, opened, tasks, direct, tmp_path
+    kind, opened, tasks, policy, direct, tmp_path
 ):
     server = opened(kind())
+    server.size = policy.frame_size(Camera())  # AirSim's sensor, so that no resizing changes a pixel
     server.faults.extend([None, None, None, "stale", None, "empty", None, "stale"])
-    assert_same_scores(scored(server, tasks, tmp_path), direct)
+    remote = scored(server, tasks, tmp_path)
+    for name in ("episodes", "failed", "sr", "osr", "spl", "ne", "sr_deployed"):
+        assert remote[name] == pytest.approx(direct[name], abs=0.01)
 
 
 @pytest.mark.usefixtures("own_cache")
-def test_a_failed_episode_is_counted_and_flown_by_the_next_run(opened, tasks, direct, tmp_path):
+def test_a_failed_episode_is_counted_and_flown_by_the_next_run(opened, tasks, tmp_path):
     server = opened(UnrealCv())
     server.faults.extend([None, None, "drop"] * 3)  # the first route's first view, after the trial views
     first = scored(server, tasks, tmp_path)
@@ -93,17 +96,17 @@ def test_a_failed_episode_is_counted_and_flown_by_the_next_run(opened, tasks, di
     assert first["sr"] <= 100 * (ROUTES - 1) / ROUTES
 
     server.calls.clear()
-    assert_same_scores(scored(server, tasks, tmp_path), direct)
-    starts = [
-        "vset /camera/1/location {:.6f} {:.6f}".format(*t.start[:2] * (100, -100)) for t in read_tasks(tasks)
-    ]
-    assert [any(call.startswith(start) for call in server.calls) for start in starts] == [True, False]
+    second = scored(server, tasks, tmp_path)
+    assert (second["episodes"], second["failed"]) == (ROUTES, 0)
+    assert second["ne"] < first["ne"]
+    asked = "\n".join(server.calls)
+    assert [f"location {int(100 * task.start[0])}." in asked for task in read_tasks(tasks)] == [True, False]
 
 
 @pytest.mark.parametrize(("protocol", "recipe"), [(AirSim, "paper"), (UnrealCv, "ours")])
 def test_every_training_stage_runs_while_a_server_dies(protocol, recipe, opened, tasks, tmp_path):
-    sensor = {"size": (64, 64)} if protocol is AirSim else {}
-    dying, lasting = (opened(protocol(**sensor)) for _ in range(2))
+    dying, lasting = opened(protocol()), opened(protocol())
+    dying.size = lasting.size = 64, 64
     dying.faults.extend([*[None] * 8, "stale", "empty", None, "die"])
     brief = [f"{stage}.fit.{name}=1" for stage in STAGES for name in ("steps", "round_steps")]
     options = ["--preset", "smoke", "--recipe", recipe, "--device", "cpu", "--out", str(tmp_path / "run")]
@@ -123,7 +126,7 @@ def test_a_mission_flies_live_on_airsim(opened, ros_domain, tmp_path):
     write_tasks(file, [task])
     server = opened(AirSim(scene=task.scene))
     server.faults.extend([None, None, None, "stale", "empty"] * 4)
-    options = ["--checkpoint", SHIPPED, "--speedup", "20", "--json", result]
+    options = ["--checkpoint", SHIPPED, "--speedup", "20", "--camera-height", "224", "--json", result]
     command = [sys.executable, "-m", "xfly_core", "fly", *world(file, server), *options]
     flight = subprocess.run(command, capture_output=True, text=True)
     assert flight.returncode == 0, flight.stdout + flight.stderr

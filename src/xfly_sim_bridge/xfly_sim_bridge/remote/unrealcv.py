@@ -44,7 +44,7 @@ class UnrealCvConnection:
             self._request(f"vset /camera/1/size {film[0]} {film[1]}")
             self._film = film
         self._pose = np.array([*view.position * (100, -100, 100), view.camera.pitch, -view.yaw, view.roll])
-        numbers = [f"{number:.6f}" for number in self._pose]  # the server reads no exponents
+        numbers = [f"{number:.12f}" for number in self._pose]  # the server reads no exponents
         # Camera 0 is the player, around whom the world is loaded. A batch takes one game tick.
         self._request(
             *(f"vset /camera/{camera}/location {' '.join(numbers[:3])}" for camera in (0, 1)),
