@@ -13,6 +13,13 @@ from transformers.utils.import_utils import is_torchdynamo_exporting
 
 from xfly_core.errors import require
 
+# By default the compiler stores a sum of four taps in fp32, only to read it again.
+FUSE_WIDELY = {
+    "realize_opcount_threshold": 100,
+    "realize_reads_threshold": 16,
+    "realize_acc_reads_threshold": 16,
+}
+
 
 def compile_layers(tower: nn.ModuleList, decoder: nn.ModuleList) -> None:
     """Each is compiled at its first call, for any length and for any batch above one."""
@@ -42,19 +49,25 @@ def _any_size(_: nn.Module, arguments: tuple[Tensor], options: dict[str, Any]) -
 
 
 def _fusing_convolutions(graph: fx.GraphModule, inputs: list[Tensor]) -> Callable[..., Any]:
-    for node in graph.graph.find_nodes(op="call_function", target=F.conv1d):
-        node.target = depthwise_convolution
+    """Inductor, with linear attention's convolution and its activation as one kernel, channels last."""
+    inductor: Callable[..., Any] = torch._dynamo.lookup_backend("inductor")
+    if not graph.graph.find_nodes(op="call_function", target=F.conv1d):
+        return inductor(graph, inputs)
+    rewritten: dict[Any, Any] = {F.conv1d: depthwise_convolution, F.silu: _silu_channels_last}
+    for node in graph.graph.nodes:
+        node.target = rewritten.get(node.target, node.target)
     graph.recompile()
-    return torch._dynamo.lookup_backend("inductor")(graph, inputs)
+    return inductor(graph, inputs, config_patches=FUSE_WIDELY)
+
+
+def _silu_channels_last(signal: Tensor, inplace: bool = False) -> Tensor:
+    return F.silu(signal.mT).mT
 
 
 def depthwise_convolution(
     signal: Tensor, weight: Tensor, bias: None, padding: int, groups: int, dilation: int = 1
 ) -> Tensor:
-    """`F.conv1d` with a filter for each channel, as shifted sums.
-
-    These fuse with their neighbours and keep channels last. The library's kernel would transpose twice.
-    """
+    """`F.conv1d` with a filter for each channel, as shifted sums. Its own kernel would transpose twice."""
     assert bias is None and weight.shape[:2] == (groups, 1)
     padded, taps = F.pad(signal.mT, (0, 0, padding, padding)).float(), weight[:, 0].T
     length = padded.shape[1] - dilation * (len(taps) - 1)

@@ -37,7 +37,6 @@ def load_parts(name: str, dtype: torch.dtype, layer: int = -1) -> Parts:
         missing = sorted(found["missing_keys"])  # these were made up at random
         require(not missing, f"it lacks {len(missing)} weights, such as {', '.join(missing[:1])}")
         tokenizer = pretrained(AutoTokenizer, name)
-        require(tokenizer.tokenize("a"), "it has no tokenizer files")
         return Parts(model, tokenizer, pretrained(FAMILIES[config.model_type].processor, name))
     except (ValueError, SafetensorError) as error:
         raise InputError(f"{name} cannot be the backbone: {str(error).splitlines()[0]}") from None

@@ -1,0 +1,1 @@
+"""What `xfly bench` measures, and what it measures against."""
