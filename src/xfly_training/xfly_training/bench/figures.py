@@ -87,8 +87,8 @@ def measure_vlm(policy: Policy, parts: Callable[[], Parts]) -> Iterator[Row]:
     ours = _if_it_fits(partial(time_bc, policy, Fit(batch=min(Fit.batch, easy_shard(policy)))))
     plain = stock and _if_it_fits(partial(time_bc, stock, Fit(batch=PLAIN_BATCH, run=1)))
     yield {"kind": "bc", "ours": ours, "stock": plain}
-    yield from other_sizes(64)
     yield {"kind": "grpo", "ours": _if_it_fits(partial(time_grpo, policy))}
+    yield from other_sizes(64)
 
 
 def _warm_up(policy: Policy) -> Iterator[Row]:
