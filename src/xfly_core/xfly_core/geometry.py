@@ -49,7 +49,7 @@ def poses_after(start: np.ndarray, controls: np.ndarray) -> np.ndarray:
 
 def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """3D distance between poses or positions."""
-    return np.linalg.norm(a[..., :3] - b[..., :3], axis=-1)
+    return np.sqrt(sum((a[..., axis] - b[..., axis]) ** 2 for axis in range(3)))
 
 
 def step_lengths(poses: np.ndarray) -> np.ndarray:

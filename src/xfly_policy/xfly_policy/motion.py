@@ -3,13 +3,15 @@
 Everything is relative to an earlier pose of the same flight, and per control, never per second.
 """
 
+import math
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor
 
-from xfly_core.geometry import CHUNK, CONTROL_BUDGET, controls_between, relative
+from xfly_core.geometry import CHUNK, CONTROL_BUDGET
 from xfly_policy.config import PolicyConfig
 from xfly_policy.devices import to_device
 
@@ -18,6 +20,7 @@ TRAIL = CONTROL_BUDGET // CHUNK  # chunks
 MAX_RUNS = 5  # runs of forward flight that are counted apart
 FAR = 16  # forward steps in one unit of a long distance
 EGO_WIDTH, ANCHOR_WIDTH, HISTORY_WIDTH, TRAIL_WIDTH, PROGRESS_WIDTH = 10, 6, 5, 10, MAX_RUNS + 8
+_WIDTHS = EGO_WIDTH, ANCHOR_WIDTH, HISTORY * HISTORY_WIDTH, TRAIL * TRAIL_WIDTH, PROGRESS_WIDTH
 
 
 class Motion(NamedTuple):
@@ -43,68 +46,90 @@ def observe_motion(
     tracks: np.ndarray, steps: np.ndarray, cache_steps: np.ndarray, config: PolicyConfig, device: torch.device
 ) -> Motion:
     """Motion at (B,) steps along (B, T, 4) tracks, whose later poses are never read."""
-    scale = np.array(config.control_scale, np.float32)
-    far = FAR * scale[:3].max() / np.array([1, 1, 4], np.float32)
-    rows = np.arange(len(tracks))
-
-    def poses_at(when: np.ndarray) -> np.ndarray:
-        """(B, n) steps to poses near the origin, where floats are exact enough, and several times faster."""
-        return (tracks[rows[:, None], np.maximum(when, 0)] - tracks[:, :1] * [1, 1, 1, 0]).astype(np.float32)
-
-    def earlier(controls_ago: np.ndarray) -> np.ndarray:
-        return poses_at(steps[:, None] - controls_ago)
-
-    start, cached, now = poses_at(np.column_stack([0 * steps, cache_steps, steps])).swapaxes(0, 1)
-
-    def long_move(move: np.ndarray) -> np.ndarray:
-        return np.concatenate([move[..., :3] / far, np.sin(move[..., 3:]), np.cos(move[..., 3:])], -1)
-
-    recent = controls_between(earlier(np.arange(HISTORY, -1, -1)))
-    flown = (steps[:, None] >= np.arange(HISTORY, 0, -1))[..., None]
-    history = np.concatenate([recent / scale, flown], axis=-1)
-
-    last, from_start = recent[:, -1], long_move(relative(start, now))
-    speed = np.linalg.norm(last[:, :3], axis=-1) / scale[:3].max()
-    turn = last[:, 3]
-    ego = np.column_stack(
-        [last[:, :3] / scale[:3], np.sin(turn), np.cos(turn), speed, turn / scale[3], from_start[:, :3]]
+    ages = (steps - cache_steps) / config.backbone.keyframe_period * (config.backbone.keyframes > 0)
+    features = _features(
+        np.ascontiguousarray(tracks, float), steps, cache_steps, ages, np.array(config.control_scale)
     )
-
-    age = (steps - cache_steps) / config.backbone.keyframe_period * (config.backbone.keyframes > 0)
-    anchor = np.column_stack([long_move(relative(cached, now)), age])
-
-    ago = CHUNK * np.arange(TRAIL + 1)
-    anchors = earlier(ago)
-    chunks = relative(anchors[:, 1:], anchors[:, :-1]) / (CHUNK * scale / np.array([1, 1, 1, 2], np.float32))
-    begun = (steps[:, None] > ago[:-1])[..., None]
-    trail = begun * np.concatenate(
-        [long_move(relative(now[:, None], anchors[:, 1:])), chunks, begun], axis=-1
-    )
-
-    progress = _progress(tracks, steps, scale, from_start)
-    return Motion(*(to_device(part, device) for part in (ego, anchor, history, trail, progress)))
+    ego, anchor, history, trail, progress = to_device(features, device).split(_WIDTHS, dim=1)
+    return Motion(ego, anchor, history.unflatten(1, (HISTORY, -1)), trail.unflatten(1, (TRAIL, -1)), progress)
 
 
-def _progress(tracks: np.ndarray, steps: np.ndarray, scale: np.ndarray, from_start: np.ndarray) -> np.ndarray:
-    """Counts runs of forward flight. Turns and climbs part them, so they tell which clause is being flown."""
-    east, north = (np.diff(tracks[:, : steps.max() + 1, axis]) for axis in (0, 1))
-    index = np.arange(1, east.shape[1] + 1, dtype=np.int16)  # the step that each move ends at
-    past = index <= steps[:, None]
-    cruising = past & (east * east + north * north > (scale[0] / 2) ** 2)
-    halts = past[:, 1:] & cruising[:, :-1] & ~cruising[:, 1:]
-    last_halt = (halts * index[1:]).max(axis=1, initial=0)
-    this_run = np.count_nonzero(cruising & (index > last_halt[:, None]), axis=1)
-    rows = np.arange(len(tracks))
-    since_halt = relative(tracks[rows, np.maximum(last_halt - 1, 0)], tracks[rows, steps])
-    return np.column_stack(
-        [
-            np.eye(MAX_RUNS)[np.minimum(halts.sum(axis=1), MAX_RUNS - 1)],
-            this_run == 0,
-            steps == 0,
-            this_run / FAR,
-            steps / (2 * FAR),
-            since_halt[:, 2] / (CHUNK * scale[2]),
-            since_halt[:, 3],
-            from_start[:, 3:],
-        ]
-    )
+@numba.njit(cache=True)
+def _features(
+    tracks: np.ndarray, steps: np.ndarray, cache_steps: np.ndarray, ages: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
+    """Each row is the fields of `Motion`, end to end."""
+    features = np.zeros((len(tracks), sum(_WIDTHS)), np.float32)
+    stride = max(scale[0], scale[1], scale[2])
+    for row in range(len(tracks)):
+        track, now, out = tracks[row], steps[row], features[row]
+        x, y, z, turn = _move(track, now - 1, now)
+        at = _put(out, 0, (x / scale[0], y / scale[1], z / scale[2], math.sin(turn), math.cos(turn)))
+        at = _put(out, at, (math.sqrt(x * x + y * y + z * z) / stride, turn / scale[3]))
+        from_start = _long_move(track, 0, now, stride)
+        at = _put(out, at, from_start[:3])
+        at = _put(out, at, (*_long_move(track, cache_steps[row], now, stride), ages[row]))
+
+        for end in range(now - HISTORY + 1, now + 1):
+            if end > 0:
+                x, y, z, turn = _move(track, end - 1, end)
+                _put(out, at, (x / scale[0], y / scale[1], z / scale[2], turn / scale[3], 1.0))
+            at += HISTORY_WIDTH
+        for end in range(now, now - TRAIL * CHUNK, -CHUNK):
+            if end > 0:
+                x, y, z, turn = _move(track, end - CHUNK, end)
+                chunk = (
+                    x / CHUNK / scale[0],
+                    y / CHUNK / scale[1],
+                    z / CHUNK / scale[2],
+                    2 * turn / CHUNK / scale[3],
+                )
+                _put(out, at, (*_long_move(track, now, end - CHUNK, stride), *chunk, 1.0))
+            at += TRAIL_WIDTH
+
+        halts, last_halt, run = _runs(track, now, scale[0] / 2)
+        out[at + min(halts, MAX_RUNS - 1)] = 1
+        _, _, z, turn = _move(track, last_halt - 1, now)
+        at = _put(out, at + MAX_RUNS, (1.0 * (run == 0), 1.0 * (now == 0), run / FAR, now / (2 * FAR)))
+        _put(out, at, (z / (CHUNK * scale[2]), turn, *from_start[3:]))
+    return features
+
+
+@numba.njit(cache=True)
+def _runs(track: np.ndarray, now: int, least_step: float) -> tuple[int, int, int]:
+    """How often forward flight has halted, when it last did, and the forward steps since.
+
+    Turns and climbs halt it, so these tell which clause of the instruction is being flown.
+    """
+    halts = last_halt = run = 0
+    for step in range(1, now + 1):
+        east, north = track[step, 0] - track[step - 1, 0], track[step, 1] - track[step - 1, 1]
+        if east * east + north * north > least_step**2:
+            run += 1
+        elif run:
+            halts, last_halt, run = halts + 1, step, 0
+    return halts, last_halt, run
+
+
+@numba.njit(cache=True)
+def _move(track: np.ndarray, first: int, last: int) -> tuple[float, float, float, float]:
+    """`geometry.relative` between two steps. One before the start is the start."""
+    origin, pose = track[max(first, 0)], track[max(last, 0)]
+    cos, sin, east, north = math.cos(origin[3]), math.sin(origin[3]), pose[0] - origin[0], pose[1] - origin[1]
+    turn = (pose[3] - origin[3] + math.pi) % (2 * math.pi) - math.pi
+    return cos * east + sin * north, cos * north - sin * east, pose[2] - origin[2], turn
+
+
+@numba.njit(cache=True)
+def _long_move(
+    track: np.ndarray, first: int, last: int, stride: float
+) -> tuple[float, float, float, float, float]:
+    x, y, z, turn = _move(track, first, last)
+    return x / (FAR * stride), y / (FAR * stride), 4 * z / (FAR * stride), math.sin(turn), math.cos(turn)
+
+
+@numba.njit(cache=True)
+def _put(out: np.ndarray, at: int, values: tuple[float, ...]) -> int:
+    for offset, value in enumerate(values):
+        out[at + offset] = value
+    return at + len(values)

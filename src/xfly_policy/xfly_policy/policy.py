@@ -17,6 +17,7 @@ from xfly_policy.backbones.base import Backbone
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, PolicyConfig
 from xfly_policy.cuda_graphs import Replayed
 from xfly_policy.devices import find_device, to_device
+from xfly_policy.layers import Memory
 from xfly_policy.motion import Motion
 from xfly_policy.network import Network, SlowCache
 from xfly_policy.pilot import Pilot, Sampler
@@ -71,9 +72,13 @@ class Policy:
         self, fast: Tensor, cache: SlowCache, motion: Motion, noise: Tensor, sampler: Sampler | None = None
     ) -> tuple[Tensor, Tensor]:
         """The (B, 8, 4) scaled chunk and the (B,) STOP logit. Call it under autocast."""
-        fused, controller = self.network.fuse(fast, cache, motion), self.network.controller
-        chunk = (sampler or controller.sample)(noise, controller.remember(fused.tokens))
-        return chunk, self.network.stop_logit(fused)
+        memories, logit = self.weigh(fast, cache, motion)
+        return (sampler or self.network.controller.sample)(noise, memories), logit
+
+    def weigh(self, fast: Tensor, cache: SlowCache, motion: Motion) -> tuple[list[Memory], Tensor]:
+        """All of a decision that needs no noise: what the controller attends to, and the STOP logit."""
+        fused = self.network.fuse(fast, cache, motion)
+        return self.network.controller.remember(fused.tokens), self.network.stop_logit(fused)
 
     def warm_up(self) -> None:
         """Pay now for all that a single flight finds slow the first time. On a GPU, this ends training."""

@@ -78,7 +78,7 @@ def accelerate(policy: Policy) -> None:
         (backbone, "fast"),
         (backbone, "encode"),
         (network, "read"),
-        (network, "fuse"),
+        (policy, "weigh"),
         (network.controller, "sample"),
     ):
         setattr(owner, name, replayed_inference(policy, getattr(owner, name)))

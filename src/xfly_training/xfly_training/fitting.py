@@ -20,7 +20,7 @@ from xfly_training.optimiser import Optimiser
 from xfly_training.stage import Stage
 from xfly_training.windows import Mixture, observe
 
-REPORT_PERIOD = 1.0  # seconds; reading a figure waits for the GPU
+REPORT_PERIOD = 4.0  # seconds; reading a figure waits for the GPU
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def fit(
             step += 1
             if time.monotonic() - reported > REPORT_PERIOD or step in (steps, first + settings.round_steps):
                 figures = {name: float(term) for name, term in terms.items()}
-                if not math.isfinite(figures["gradient"]):
+                if not all(map(math.isfinite, figures.values())):
                     raise FloatingPointError(
                         f"{part}: the loss is not finite at step {step}; try a lower rate"
                     )

@@ -64,7 +64,7 @@ class Lessons:
 
 def expert_chunks(routes: np.ndarray, flights: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """The (N, 8, 4) controls after N points of (F, T, 4) routes. Past the end they hold the last pose."""
-    controls = np.pad(controls_between(routes), [(0, 0), (0, CHUNK), (0, 0)])
+    controls = np.pad(controls_between(routes).astype(np.float32), [(0, 0), (0, CHUNK), (0, 0)])
     return controls[flights[:, None], steps[:, None] + np.arange(CHUNK)]
 
 

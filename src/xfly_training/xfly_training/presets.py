@@ -1,6 +1,7 @@
 """Each preset's policy, and how each recipe trains it."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
@@ -28,6 +29,7 @@ OUR_WEIGHTS = LossWeights(stop=0.3, endpoint=0, smoothness=0, speed=0, yaw=0, ac
 LITE_FIT = Fit(
     batch=2048,
     run=8,
+    round_steps=200,
     rate=2e-3,
     muon=True,
     warm_up=100,
@@ -45,12 +47,12 @@ def plan_for(preset: str, recipe: str) -> Plan:
         return _shrunk(plan_for("lite", recipe))
     if preset == "lite":
         bc = Bc(epochs=1, windows=1_638_400, routes=4096, tuning_rate=2e-4, fit=LITE_FIT)
-        ours = replace(LITE_FIT, steps=1_760, round_steps=160, rate=1.5e-3)
-        papers = replace(LITE_FIT, rate=5e-4, warm_up=50, decay=1.0)
+        ours = replace(LITE_FIT, steps=1_600, round_steps=160, rate=1.5e-3)
+        papers = replace(LITE_FIT, rate=1.5e-3, warm_up=50, decay=1.0)
         our_tuning = replace(
-            ours, steps=200, round_steps=40, batch=512, run=4, rate=1.5e-4, warm_up=20, decay=1.0
+            ours, steps=160, round_steps=40, batch=512, run=4, rate=1.5e-4, warm_up=20, decay=1.0
         )
-        papers_tuning = replace(Grpo().fit, rate=2e-5)
+        papers_tuning = replace(Grpo().fit, rate=1e-5)
     else:
         bc, papers = Bc(), Dagger().fit
         ours = replace(papers, steps=10_000, every_flow_step=True, weights=OUR_WEIGHTS)
@@ -114,12 +116,13 @@ def _parsed(text: str, kind: Any, path: str) -> Any:
     if str in kinds or get_origin(kind) is Literal:
         return text
     try:
-        value = json.loads(text, parse_constant=str)
+        value = json.loads(text)
     except ValueError:
         value = text
     if get_origin(kind) is tuple:
         if isinstance(value, list):
             return tuple(_parsed(json.dumps(item), kinds[0], path) for item in value)
     elif type(value) in kinds or (type(value) is int and float in kinds):
+        require(type(value) is not float or math.isfinite(value), f"--set {path}: {text} is not finite")
         return value
     raise InputError(f"--set {path}: {text} is not of type {getattr(kind, '__name__', kind)}")

@@ -90,7 +90,7 @@ def _misdirection(controls: np.ndarray) -> np.ndarray:
 
 def _roughness(controls: np.ndarray, settings: Reward) -> np.ndarray:
     before = np.concatenate([controls[:, :1], controls[:, :-1]], axis=1)
-    speeds = np.linalg.norm([controls[..., :3], before[..., :3]], axis=-1)
-    velocity_change = distance(controls, before) / speeds.max(axis=0, initial=SLOWEST)
+    speeds = np.maximum(distance(controls, np.zeros(3)), distance(before, np.zeros(3)))
+    velocity_change = distance(controls, before) / np.maximum(speeds, SLOWEST)
     yaw_rate_change = np.abs(controls[..., 3] - before[..., 3]) / MAX_TURN
     return settings.velocity_change * velocity_change + settings.yaw_rate_change * yaw_rate_change
