@@ -1,7 +1,7 @@
 """Missions in a row through the real graph, with a rough vehicle, beside `xfly eval` on the same tasks.
 
-python benchmarks/missions.py                       # 100 `unseen` missions; several minutes
-python benchmarks/missions.py --no-depth-brake
+python benchmarks/missions.py                       # 100 `unseen` missions; about 12 minutes on 2 cores
+python benchmarks/missions.py --no-depth-brake --no-compare
 """
 
 import json
@@ -42,6 +42,8 @@ class Options:
     """Vehicle lag, tilt, wind, pose noise and 100 ms of camera delay."""
     interrupt: bool = False
     """Also disable the follower for a second in every eight."""
+    compare: bool = True
+    """Run `xfly eval` on the same tasks afterwards."""
     graphs: int = 2
     """Flown side by side, each in its own namespace."""
     json: Path | None = None
@@ -163,6 +165,8 @@ def main(options: Options) -> None:
         f"median {np.median(speeds):.0%}, above 70% at {np.mean(speeds > 0.7):.1%} of them",
         flush=True,
     )
+    if not options.compare:
+        return
     scores = evaluate(tasks, options.checkpoint)
     print(
         f"xfly eval: SR {scores['sr']:.1f}%, by the deployed rule {scores['sr_deployed']:.1f}%, "
