@@ -1,6 +1,8 @@
 """Both VLM presets through every stage, evaluation and the policy node."""
 
 import json
+import os
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -60,5 +62,6 @@ def test_it_is_evaluated(run, tmp_path, monkeypatch):
 def test_the_policy_node_answers_images_with_chunks(run, ros_domain):
     from xfly_training.ros.latency import time_node
 
-    figures = time_node(run, "cpu", decisions=4)  # returns only once it has had that many chunks
+    with patch.dict(os.environ):
+        figures = time_node(run, "cpu", decisions=4)  # returns only once it has had that many chunks
     assert 0 < figures["median_ms"] <= figures["p95_ms"] and figures["peak_mb"] > 100

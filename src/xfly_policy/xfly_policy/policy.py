@@ -92,7 +92,7 @@ class Policy:
         torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for a good part of a second at each new shape
         self._settle_precision()
         self.backbone.replay_single_flights()
-        self.steer = Replayed(self.steer, compiled=self.config.backbone.kind == "vlm")  # type: ignore[method-assign]
+        self.steer = Replayed(self.steer, compiled=self.config.backbone.kind == "vlm")  # type: ignore[method-assign, assignment]
         for length in *range(MAX_INSTRUCTION_TOKENS, 0, -self.backbone.length_step), 1:
             self._rehearse(length, decisions=max(self.config.backbone.keyframes, 1))
 

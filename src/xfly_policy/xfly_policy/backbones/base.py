@@ -58,7 +58,7 @@ class Backbone(ABC):
 
     def replay_single_flights(self) -> None:
         """From now on, run a batch of one as CUDA graphs."""
-        self.fast = Replayed(self.fast)  # type: ignore[method-assign]
+        self.fast = Replayed(self.fast)  # type: ignore[method-assign, assignment]
 
     def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
         limit = f"the limit is {MAX_INSTRUCTION_TOKENS} tokens"

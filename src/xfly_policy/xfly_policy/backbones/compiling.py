@@ -31,7 +31,7 @@ def compile_layers(tower: nn.ModuleList, decoder: nn.ModuleList) -> None:
     # Up to torch 2.11 the compiler takes this to be true, and `transformers` then shuns those kernels.
     torch.compiler.assume_constant_result(is_torchdynamo_exporting)
     for layer in *tower, *decoder:
-        layer.forward = torch.compile(layer.forward, backend=_fusing_convolutions)  # type: ignore[method-assign]
+        layer.forward = torch.compile(layer.forward, backend=_fusing_convolutions)
     for layer in decoder:
         layer.register_forward_pre_hook(_any_size, with_kwargs=True)
 

@@ -98,7 +98,7 @@ class Vlm(Backbone):
 
     def replay_single_flights(self) -> None:
         super().replay_single_flights()
-        self.decode = Replayed(self.decode)  # type: ignore[method-assign]
+        self.decode = Replayed(self.decode)  # type: ignore[method-assign, assignment]
 
     def _rotation(self, count: int) -> list[Tensor]:
         """The (length, width) cosines and sines of the longest prompt with this many keyframes."""

@@ -27,10 +27,11 @@ def random_qwen(
     letters = {letter: index for index, letter in enumerate(sorted(ByteLevel.alphabet()))}
     tokenizer = Qwen3_5Tokenizer(vocab=letters, merges=[])
     tokenizer.add_tokens(list(MARKERS.values()), special_tokens=True)
+    markers: dict[str, Any] = {name: tokenizer.convert_tokens_to_ids(text) for name, text in MARKERS.items()}
     config = Qwen3_5Config(
         text_config=dict(decoder),
         vision_config={**tower, "out_hidden_size": decoder["hidden_size"]},
-        **{name: tokenizer.convert_tokens_to_ids(marker) for name, marker in MARKERS.items()},
+        **markers,
     )
     torch.manual_seed(0)
     with device:

@@ -4,10 +4,10 @@ This process plays the camera, the pose and a follower that finishes each chunk 
 """
 
 import os
-import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 from std_msgs.msg import String
@@ -71,7 +71,7 @@ def time_node(checkpoint: Path | None, device: str, decisions: int = 200) -> dic
     graph = Graph(
         sim="none", checkpoint=str(checkpoint or SHIPPED), device=device, namespace=f"bench_{os.getpid()}"
     )
-    with watching(graph) as monitor, started(graph.nodes()[0], subprocess.DEVNULL) as policy:
+    with TemporaryFile() as log, watching(graph) as monitor, started(graph.nodes()[0], log) as policy:
 
         def spin() -> None:
             require(policy.poll() is None, f"the policy node ended with status {policy.returncode}")
