@@ -1,8 +1,8 @@
 """The processes that `torchrun` starts. Given the size of a shard, their number changes no update."""
 
+import atexit
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
@@ -10,24 +10,22 @@ import torch.distributed as distributed
 
 from xfly_policy.devices import find_device
 
+PATIENCE = timedelta(hours=12)  # for a rank whose simulators are slow; `torchrun` ends all if one dies
 Value = TypeVar("Value")
 
 
-@contextmanager
-def joined(device: str) -> Iterator[str]:
-    """Join the other ranks, if there are any, and yield this one's device."""
+def join(device: str) -> str:
+    """Join the other ranks, if there are any, and return this one's device."""
     device = str(find_device(device))
     if "RANK" not in os.environ:
-        yield device
-        return
+        return device
     if device == "cuda":
         device = f"cuda:{os.environ['LOCAL_RANK']}"
         torch.cuda.set_device(device)
-    distributed.init_process_group("gloo" if device == "cpu" else "nccl")
-    try:
-        yield device
-    finally:
-        distributed.destroy_process_group()
+    if not distributed.is_initialized():  # only once: a second group would read the first's addresses
+        distributed.init_process_group("gloo" if device == "cpu" else "nccl", timeout=PATIENCE)
+        atexit.register(distributed.destroy_process_group)
+    return device
 
 
 def rank() -> int:

@@ -42,7 +42,7 @@ def fly(
     pilot = Pilot(policy, [task.instruction for task in tasks], starts, seeds.tolist(), k)
     each = np.arange(len(tasks)).repeat(attempts)
     pilot.keep(each)
-    tasks, seeds, flights = [tasks[row] for row in each], seeds[each], Flights.at(starts[each], k)
+    tasks, seeds, flights = [tasks[row] for row in each.tolist()], seeds[each], Flights.at(starts[each], k)
     scenes = np.array([task.scene for task in tasks], dtype=object)
     lens = tasks[0].camera
     granule = GPU_GRANULE if policy.device.type == "cuda" and len(tasks) > 2 * GPU_GRANULE else 1

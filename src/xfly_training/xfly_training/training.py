@@ -31,7 +31,7 @@ def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     plan = overridden(plan_for(job.preset, job.recipe), job.set)
     names = STAGES if stages == "all" else (stages,)
     start = _first_weights(names[0], job)
-    with ranks.joined(job.device) as device, closing(Material(job, device)) as material:
+    with closing(Material(job, ranks.join(job.device))) as material:
         require(
             material.simulated or names == ("bc",),
             "--data alone serves only `train bc`; the later stages fly, so give --tasks or mix in embedded",

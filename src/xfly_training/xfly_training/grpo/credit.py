@@ -43,7 +43,7 @@ class Results(NamedTuple):
 
 def assign_credit(groups: Groups, settings: Grpo) -> tuple[Credit, Results]:
     flights = groups.flights
-    kept = ~flights.failed.reshape(-1, settings.attempts).any(axis=1)
+    kept = flights.failed.reshape(-1, settings.attempts).sum(axis=1) == 0
     require(
         kept.any(), "no task of an update could be flown: the simulator is down, or the policy has diverged"
     )

@@ -136,7 +136,7 @@ class Trainer:
         terms["gradient"] = self.optimiser.step(share_of_rate, settings.fit.clip)
 
         figures = {name: float(term) for name, term in terms.items()}
-        if not math.isfinite(figures["gradient"]):
+        if not all(map(math.isfinite, figures.values())):
             raise FloatingPointError(f"grpo: the loss is not finite at update {number + 1}; try a lower rate")
         return figures | {
             "reward": float(results.reward[results.kept].mean()),

@@ -6,7 +6,7 @@
 import shlex
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from xfly_core.errors import InputError, require
 from xfly_core.options import World
@@ -66,7 +66,7 @@ class TrainingLaunch(World, _Shared):
 
     def nodes(self) -> list[NodeProcess]:
         """To be run one after another."""
-        parameters = {entry.name: getattr(self, entry.name) for entry in fields(_Shared)} | {
+        parameters: dict[str, Any] = {entry.name: getattr(self, entry.name) for entry in fields(_Shared)} | {
             "sim": self.sim,
             "endpoints": " ".join(self.endpoints),
             "scene": self.scene or "",
