@@ -97,7 +97,8 @@ class _Map:
     def __init__(self, briefing: Briefing | None, poses: np.ndarray) -> None:
         self._poses = poses
         self.has_route = briefing is not None and briefing.goal is not None
-        seen = [poses[:, :2] - SUCCESS_RADIUS, poses[:, :2] + SUCCESS_RADIUS]
+        margin = SUCCESS_RADIUS * (1 if self.has_route else 3)  # wide enough to show the landmark
+        seen = [poses[:, :2] - margin, poses[:, :2] + margin]
         if briefing:
             seen += [briefing.route[:, :2] - 2 * SUCCESS_RADIUS, briefing.route[:, :2] + 2 * SUCCESS_RADIUS]
         low, high = np.vstack(seen).min(axis=0), np.vstack(seen).max(axis=0)
