@@ -27,9 +27,7 @@ test: $(CAN_TEST)
 	$(BIN)/pytest $(ARGS)
 
 lint: $(CAN_TEST)
-	$(BIN)/ruff check
-	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	status=0; for check in "ruff check" "ruff format --check" mypy; do $(BIN)/$$check || status=1; done; exit $$status
 
 setup: $(CAN_TEST)
 
