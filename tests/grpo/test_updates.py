@@ -26,7 +26,7 @@ from xfly_training.rollout import fly, route_seeds
 from xfly_training.windows import Windows, perceive
 
 PAPER = Grpo()
-OURS = replace(our_grpo(Fit(steps=1, rate=3e-2, shard=256)), pursuit_routes=0)
+OURS = our_grpo(Fit(steps=1, rate=3e-2, shard=256))
 TASKS = [task_ahead(metres) for metres in (48, 72, 99, 51)]
 
 

@@ -23,7 +23,7 @@ BRIEFLY = (
     *("bc.routes=4", "bc.fit.batch=8", "bc.fit.steps=3", "bc.fit.rate=1e-2"),
     *("dagger.routes=2", "dagger.rounds=1", "dagger.epochs=1", "dagger.validation_windows=2"),
     *("dagger.fit.batch=4", "dagger.fit.steps=1"),
-    *("grpo.tasks=1", "grpo.attempts=4", "grpo.mix.pool=8", "grpo.fit.batch=4", "grpo.fit.steps=1"),
+    *("grpo.tasks=1", "grpo.attempts=4", "grpo.mix.pool=8", "grpo.fit.steps=1"),
     *("grpo.selection.routes=0", "grpo.calibration_routes=0"),
 )
 
@@ -34,7 +34,7 @@ def run(request, qwen_folder, tmp_path_factory):
     if request.param == "paper":
         recipe, changes = "paper", (f"policy.backbone.model={qwen_folder}",)
     else:
-        recipe, changes = "ours", ("grpo.pursuit_routes=1",)
+        recipe, changes = "ours", ("grpo.reward.progress=0.03", "grpo.spread_floor=0.01")  # it never arrives
     out = tmp_path_factory.mktemp("runs") / request.param
     train("all", Job(out=out, preset=request.param, recipe=recipe, scene=CITY, set=BRIEFLY + changes))
     return out

@@ -27,6 +27,9 @@ class BackboneConfig:
             (self.keyframes > 0) == (self.kind == "vlm"),
             f"a vlm reads keyframes and encoders read none, but {self.kind} was given {self.keyframes}",
         )
+        size, period = self.image_size, self.keyframe_period
+        require(size > 0, f"image_size must be above 0, not {size}")
+        require(period > 0, f"keyframe_period must be above 0, not {period}")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ class NetworkConfig:
     flow_steps: int = 6
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            least = 0 if name in ("dropout", "queries", "text_blocks", "trail") else 1
+            require(value >= least, f"network.{name} must be at least {least}, not {value}")
+        require(self.dropout < 1, f"network.dropout must be below 1, not {self.dropout}")
         for width, heads in (self.width, self.heads), (self.controller_width, self.controller_heads):
             require(heads > 0 and width % heads == 0, f"width {width} is no multiple of {heads} heads")
 

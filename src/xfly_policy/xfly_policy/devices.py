@@ -25,7 +25,7 @@ def find_device(name: str) -> torch.device:
 def to_device(array: np.ndarray | Tensor, device: torch.device) -> Tensor:
     """Copy without waiting for the GPU's queued work. Doubles become floats."""
     if isinstance(array, np.ndarray):
-        array = torch.from_numpy(np.require(array, np.float32 if array.dtype == np.float64 else None, "CW"))
+        array = torch.from_numpy(np.require(array, "f4" if array.dtype == float else array.dtype, ["C", "W"]))
     if device.type == "cuda" and array.is_cpu:
         array = array.pin_memory()
     return array.to(device, non_blocking=device.type == "cuda")

@@ -51,8 +51,8 @@ def train_dagger(policy: Policy, settings: Dagger, material: Material, stage: St
         return
 
     def newest_flights(number: int) -> Mixture:
-        routes = draw_routes(material, settings, [seed, number])
-        lessons = collect_lessons(policy, settings, material, routes, [seed, number])
+        routes = _draw_routes(material, settings, [seed, number])
+        lessons = _collect(policy, settings, material, routes, [seed, number])
         return [(SimulatedWindows(lessons, material.simulator, policy), 1.0)]
 
     fit(policy, settings.fit, stage, "dagger", seed, newest_flights)
@@ -69,11 +69,11 @@ def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage
     recovery: list[tuple[Source, float]] = []
     for number in range(settings.rounds):
         part, own_seed = f"round_{number + 1}", seed * settings.rounds + number
-        routes = draw_routes(material, settings, [own_seed])
+        routes = _draw_routes(material, settings, [own_seed])
         if saved := stage.load(f"{part}_flights"):
             lessons = Lessons(routes, **{name: array.numpy() for name, array in saved[0]["lessons"].items()})
         else:
-            lessons = collect_lessons(policy, settings, material, routes, [own_seed])
+            lessons = _collect(policy, settings, material, routes, [own_seed])
             arrays = {name: torch.from_numpy(getattr(lessons, name)) for name in ("tracks", *POINTS)}
             stage.save(f"{part}_flights", {"lessons": arrays}, {})
         recovery.append((SimulatedWindows(lessons, material.simulator, policy), len(lessons.steps)))
@@ -96,7 +96,7 @@ def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage
         )
 
 
-def draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
+def _draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
     tasks = [
         task
         for task in material.tasks(settings.routes, [2, *seed])
@@ -108,7 +108,7 @@ def draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes
     return Routes(tasks)
 
 
-def collect_lessons(
+def _collect(
     policy: Policy, settings: Dagger, material: Material, routes: Routes, seed: list[int]
 ) -> Lessons:
     label = recovery_lessons if settings.labels == "recovery" else pursuit_lessons

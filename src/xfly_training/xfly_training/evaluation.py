@@ -81,7 +81,7 @@ def _read_journal(journal: Path) -> dict[int, Flight]:
     records = [json.loads(line) for line in journal.read_text().splitlines() if line.endswith("}]")]
     return {
         index: Flight(
-            **{name: np.array(value) if isinstance(value, list) else value for name, value in fields.items()}
+            **fields | {name: np.array(fields[name]) for name in ("track", "anchors", "stop_probability")}
         )
         for index, fields in records
     }

@@ -77,7 +77,7 @@ def fit(
         groups, facts = saved
         network.load_state_dict(groups["network"])
         optimiser.load_state(groups["optimiser"])
-        step, steps, spent, least, best = *facts["counters"], groups.get("best", {})  # type: ignore[assignment]
+        (step, steps, spent, least), best = facts["counters"], groups.get("best", {})
 
     while step < steps:
         began = reported = time.monotonic()

@@ -1,6 +1,7 @@
 """AdamW, and optionally Muon for the large matrices, with state that can be stored as plain tensors."""
 
 from collections import defaultdict
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +20,8 @@ class Optimiser:
         """A parameter's peak rate is that of the first key in `rates` that begins its name."""
         self.parameters, self.weight_decay = list(network.parameters()), weight_decay
         linear = {id(layer.weight) for layer in network.modules() if isinstance(layer, nn.Linear)}
-        groups, self.matrices = defaultdict(list), defaultdict(list)
+        groups = defaultdict(list)
+        self.matrices: dict[tuple[float, torch.Size], list[Tensor]] = defaultdict(list)
         for name, parameter in network.named_parameters():
             rate = next(rate for prefix, rate in rates.items() if name.startswith(prefix))
             if muon and id(parameter) in linear and min(parameter.shape) >= MUON_SMALLEST_SIDE:
@@ -58,7 +60,7 @@ class Optimiser:
     def _step_muon(self, share: Tensor) -> None:
         """Unlike torch's Muon, this steps matrices of one shape together."""
         for ((rate, shape), matrices), momentum in zip(self.matrices.items(), self.momenta, strict=True):
-            gradient = torch.stack([matrix.grad for matrix in matrices])
+            gradient = torch.stack([cast(Tensor, matrix.grad) for matrix in matrices])
             momentum.lerp_(gradient, 1 - MUON_MOMENTUM)
             update = 0.2 * max(shape) ** 0.5 * _orthogonalise(gradient.lerp_(momentum, MUON_MOMENTUM))
             change = rate * share * (self.weight_decay * torch.stack(matrices) + update)

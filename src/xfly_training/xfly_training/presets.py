@@ -48,15 +48,13 @@ def plan_for(preset: str, recipe: str) -> Plan:
     if preset == "lite":
         bc = Bc(epochs=1, windows=1_638_400, routes=4096, tuning_rate=2e-4, fit=LITE_FIT)
         ours = replace(LITE_FIT, steps=1_600, round_steps=160, rate=1.5e-3)
-        papers = replace(LITE_FIT, rate=1.5e-3, warm_up=50, decay=1.0)
-        our_tuning = replace(
-            ours, steps=160, round_steps=40, batch=512, run=4, rate=1.5e-4, warm_up=20, decay=1.0
-        )
+        papers = replace(LITE_FIT, rate=4e-3, warm_up=50, decay=1.0)
         papers_tuning = replace(Grpo().fit, rate=1e-5)
+        our_tuning = replace(papers_tuning, steps=160, warm_up=20, decay=1.0)
     else:
         bc, papers = Bc(), Dagger().fit
         ours = replace(papers, steps=10_000, every_flow_step=True, weights=OUR_WEIGHTS)
-        our_tuning, papers_tuning = replace(ours, steps=1000, round_steps=40, rate=5e-6), Grpo().fit
+        our_tuning = papers_tuning = Grpo().fit
     dagger = Dagger(fit=papers) if recipe == "paper" else Dagger("pursuit", routes=4 * ours.batch, fit=ours)
     grpo = Grpo(fit=papers_tuning) if recipe == "paper" else our_grpo(our_tuning)
     return Plan(POLICIES[preset], bc, dagger, grpo)
@@ -72,10 +70,10 @@ def _shrunk(plan: Plan) -> Plan:
             *("bc.routes=8", "bc.fit.batch=16", "bc.fit.steps=20", "bc.fit.round_steps=5"),
             *("dagger.routes=8", "dagger.fit.batch=16", "dagger.fit.steps=6", "dagger.fit.round_steps=3"),
             *("dagger.rounds=2", "dagger.epochs=2", "dagger.validation_windows=8"),
-            *("grpo.tasks=2", "grpo.mix.pool=32", "grpo.fit.batch=16"),
+            *("grpo.tasks=2", "grpo.mix.pool=32"),
             *("grpo.fit.steps=4", "grpo.fit.round_steps=2"),
+            *("grpo.reward.progress=0.03", "grpo.spread_floor=0.5"),  # so weak a policy never arrives
             f"grpo.selection.routes={min(plan.grpo.selection.routes, 4)}",
-            f"grpo.pursuit_routes={min(plan.grpo.pursuit_routes, 8)}",
             f"grpo.calibration_routes={min(plan.grpo.calibration_routes, 8)}",
             *("bc.fit.shard=8", "dagger.fit.shard=8", "dagger.shard=4", "grpo.fit.shard=8"),
         ],

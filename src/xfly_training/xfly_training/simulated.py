@@ -64,8 +64,8 @@ class SimulatedWindows:
         if failed.all():
             return None
         if failed.any():
-            good = np.resize(np.flatnonzero(~failed), len(failed))
-            chosen, images, frames = chosen[good], images[good], Frames(None, failed[good])
+            good = np.resize(np.flatnonzero(~failed), len(chosen))
+            chosen, images, frames = chosen[good], images[good], Frames(None, np.zeros(chosen.size, bool))
             keyframes = None if keyframes is None else keyframes[good]
         flights, steps = lessons.flights[chosen.ravel()], lessons.steps[chosen.ravel()]
         return Windows(

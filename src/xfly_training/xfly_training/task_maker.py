@@ -54,6 +54,6 @@ class TaskMaker:
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the trainer's to handle
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         sys.stdout.buffer.write(pickle.dumps(_make(*pickle.load(sys.stdin.buffer))))
         sys.stdout.flush()

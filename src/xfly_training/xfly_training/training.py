@@ -92,9 +92,9 @@ def _open_policy(job: Job, plan: Plan, start: Path | None, material: Material) -
         config = overridden(replace(plan, policy=checkpoint.read_config(start)), changes).policy
         return Policy.load(start, material.device, config)
     camera = material.camera()
-    seen = {"fov_range": (camera.fov,) * 2, "pitch_range": (camera.pitch,) * 2}
+    config = replace(plan.policy, control_scale=material.control_scale(), camera=camera)
     return Policy(
-        replace(plan.policy, control_scale=material.control_scale(), camera=camera, **seen), material.device
+        replace(config, fov_range=(camera.fov,) * 2, pitch_range=(camera.pitch,) * 2), material.device
     )
 
 

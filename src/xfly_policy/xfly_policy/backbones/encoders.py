@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import BertModel, BertTokenizer, ResNetModel
 
+from xfly_core.errors import require
 from xfly_policy.backbones.base import Backbone, SlowTokens, pretrained
 from xfly_policy.config import BackboneConfig
 from xfly_policy.devices import to_device
@@ -20,6 +21,7 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 class Encoders(Backbone):
     def __init__(self, config: BackboneConfig, device: torch.device) -> None:
         super().__init__(config, device)
+        require(config.image_size % PATCH == 0, f"image_size {config.image_size} is no multiple of {PATCH}")
         resnet = pretrained(ResNetModel, config.model, dtype=torch.float32)
         self.early = nn.Sequential(resnet.embedder, *resnet.encoder.stages[:2])
         self.late = resnet.encoder.stages[2]

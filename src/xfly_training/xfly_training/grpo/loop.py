@@ -3,7 +3,6 @@
 import math
 import time
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,8 +12,6 @@ from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training import ranks
-from xfly_training.dagger import Dagger, collect_lessons, draw_routes
-from xfly_training.fitting import Learner
 from xfly_training.grpo.calibration import calibrate_stop
 from xfly_training.grpo.credit import assign_credit
 from xfly_training.grpo.groups import fly_groups, solver
@@ -23,13 +20,11 @@ from xfly_training.grpo.selection import Score, best_evaluation, panel_score
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.task_mix import TaskMix
 from xfly_training.grpo.transitions import Transitions
-from xfly_training.lessons import POINTS, Lessons
 from xfly_training.material import Material
 from xfly_training.optimiser import Optimiser
-from xfly_training.simulated import SimulatedWindows
 from xfly_training.stage import Stage
 
-POOL, GROUPS, LESSONS, WINDOWS = range(4)  # branches of the seed
+POOL, GROUPS = range(2)  # branches of the seed
 
 
 @dataclass
@@ -46,7 +41,7 @@ def train_grpo(policy: Policy, settings: Grpo, material: Material, stage: Stage,
     counters, best = Counters(10**9 if fit.minutes else fit.steps or 0), {}
     if saved := stage.load("grpo"):
         counters, best = Counters(**saved[1]), saved[0].get("best", {})
-        trainer.load_state(saved[0], counters.done)
+        trainer.load_state(saved[0])
     panel = material.held_out(settings.selection.routes) if settings.selection.routes else []
 
     def validate() -> None:
@@ -107,18 +102,10 @@ class Trainer:
         self.mix = TaskMix(_pool(material, settings.mix.pool, seed), settings.mix)
         rates = {"controller.": settings.controller_rate_factor * fit.rate, "": fit.rate}
         self.optimiser = Optimiser(policy.network, rates, fit.weight_decay, fit.muon)
-        self.learner = Learner(policy, fit)
-        self.pursuit = Dagger("pursuit", settings.pursuit_routes or 1, fit.shard, settings.k, fit=fit)
-        self.windows: SimulatedWindows | None = None
 
     def update(self, number: int, share_of_rate: float) -> dict[str, float]:
         """Fly one batch of groups, and take one step."""
         policy, settings, simulator = self.policy, self.settings, self.material.simulator
-        if settings.pursuit_routes and number % settings.fit.round_steps == 0:
-            seed = self._lessons_seed(number)
-            routes = draw_routes(self.material, self.pursuit, seed)
-            lessons = collect_lessons(policy, self.pursuit, self.material, routes, seed)
-            self.windows = SimulatedWindows(lessons, simulator, policy)
         rng = np.random.default_rng([self.seed, GROUPS, number])
         drawn = self.mix.draw(settings.tasks, number, rng)
         tasks = [self.mix.tasks[index] for index in drawn]
@@ -126,12 +113,9 @@ class Trainer:
 
         # Dropout stays off. Where there is none, training mode reuses the blocks that BC and DAgger compiled.
         policy.network.train(not policy.config.network.dropout)
-        terms = {}
-        if self.windows:  # first, so that a GPU works on it while credit is assigned
-            terms = self.learner.add_gradient([(self.windows, 1.0)], [self.seed, WINDOWS, number])
         credit, results = assign_credit(groups, settings)
         self.mix.note(drawn, results)
-        terms["kl"] = self.replay.backward(groups.flights, readings, credit)
+        terms = {"kl": self.replay.backward(groups.flights, readings, credit)}
         policy.network.eval()
         terms["gradient"] = self.optimiser.step(share_of_rate, settings.fit.clip)
 
@@ -146,26 +130,13 @@ class Trainer:
         }
 
     def state(self) -> dict[str, dict[str, Tensor]]:
-        arrays = (
-            {name: getattr(self.windows.lessons, name) for name in ("tracks", *POINTS)}
-            if self.windows
-            else {}
-        )
         return {
             "network": self.policy.network.state_dict(),
             "optimiser": self.optimiser.state(),
             "mix": {"experience": torch.from_numpy(self.mix.experience)},
-            "lessons": {name: torch.from_numpy(array) for name, array in arrays.items()},
         }
 
-    def load_state(self, state: dict[str, dict[str, Tensor]], updates_done: int) -> None:
+    def load_state(self, state: dict[str, dict[str, Tensor]]) -> None:
         self.policy.network.load_state_dict(state["network"])
         self.optimiser.load_state(state.get("optimiser", {}))
         self.mix.experience[:] = state["mix"]["experience"].numpy()
-        if "lessons" in state:
-            routes = draw_routes(self.material, self.pursuit, self._lessons_seed(updates_done - 1))
-            arrays: dict[str, Any] = {name: array.numpy() for name, array in state["lessons"].items()}
-            self.windows = SimulatedWindows(Lessons(routes, **arrays), self.material.simulator, self.policy)
-
-    def _lessons_seed(self, update: int) -> list[int]:
-        return [self.seed, LESSONS, update // self.settings.fit.round_steps]

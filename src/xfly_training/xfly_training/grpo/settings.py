@@ -106,9 +106,7 @@ class Grpo:
     rank_weight: float = 0.5
     pairing_tasks: int = 6  # whose attempts may be paired
     pairs: int = 2  # among them, at one depth
-    # Ours; 0 is off.
-    pursuit_routes: int = 0  # flown each round, for a supervised loss on `fit.batch` windows an update
-    calibration_routes: int = 0  # held out, and flown once at the end
+    calibration_routes: int = 0  # ours: held out, and flown once at the end; 0 is off
 
     controller_rate_factor: float = 3.0  # on `fit.rate`
     fit: Fit = Fit(steps=3000, round_steps=20, rate=5e-7, warm_up=0, decay=0, weight_decay=0)  # noqa: RUF009
@@ -140,21 +138,19 @@ class Grpo:
 
 
 def our_grpo(fit: Fit) -> Grpo:
-    """`fit` is also that of the pursuit loss, against which the two weights are set."""
     return Grpo(
         stop="exact",
         spread_floor=5.0,  # so that attempts which all succeed teach nothing
         control_weight=0.05,
         stop_weight=0.1,
-        kl=0.0,  # the pursuit loss holds the policy in place
-        pursuit_routes=2 * fit.batch,
-        calibration_routes=8 * fit.batch,
+        kl=0.0,  # without it, the gradient pass skips every decision that has nothing to teach
+        calibration_routes=4096,
         controller_rate_factor=1.0,
         fit=fit,
         # A trained flow undoes the noise of every step but the last, and fast modes barely move an anchor.
         exploration=Exploration(steps=1, sigma_max=0.5, sigma_min=0.5, rho=0.0),
         # Pursuit halts to turn and slips sideways to correct, and a route may lead away from its goal.
         reward=Reward(progress=0.0, direction=0.0, velocity_change=0.0, yaw_rate_change=0.0),
-        mix=Mix(open_after=0),
+        mix=Mix(pool=8192, open_after=0),
         selection=Selection(routes=0),
     )
