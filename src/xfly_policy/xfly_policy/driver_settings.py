@@ -30,7 +30,7 @@ class DriverSettings(Settings):
 @dataclass(frozen=True)
 class PolicySettings(Settings):
     checkpoint: str = setting("", "A checkpoint folder, or `shipped` for the one trained on synthetic cities")
-    device: str = setting("cpu", "The torch device, such as cpu or cuda")
+    device: str = setting("auto", "cpu, cuda, or auto for a GPU where there is one")
     threads: int = setting(2, "CPU threads for a decision", 1, 256)
     seed: int = setting(0, "Seed of the flow's noise in every mission", 0, 2**31 - 1)
     autostart: bool = setting(True, "Configure and activate without a lifecycle manager")

@@ -42,7 +42,7 @@ class Graph(World, Settings):
     instruction: str = setting("", "What to do. On a simulator, the task's own instruction by default")
     index: int = setting(0, "Which task of the task file to fly", 0, 10**7)
     checkpoint: str = setting("", "A checkpoint folder, or `shipped`: the embedded simulator's default")
-    device: str = setting("cpu", "The torch device of the policy")
+    device: str = setting("auto", "Of the policy: cpu, cuda, or auto for a GPU where there is one")
     k: int = setting(8, "Controls flown between decisions", 1, 8)
     cruise_speed: float = setting(5.0, "Metres a second", 0.1, 20)
     speedup: float = setting(1.0, "Simulated seconds in a real one, at most", 0.01, 1000)
