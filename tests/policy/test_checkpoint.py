@@ -127,14 +127,14 @@ def test_a_broken_file_is_named(folder, name, damage, cause):
         ("control_scale", [3, 1, 1], "is not 4 sizes above 0"),
         ("fov_range", [90], "`fov_range` must be two numbers"),
         ("camera.fov", 0, "field of view must be from 1 to 179"),
-        ("network.flow_steps", 0, "`network.flow_steps` must be above 0"),
-        ("network.width", -16, "`network.width` must be above 0"),
+        ("network.flow_steps", 0, "network.flow_steps must be at least 1, not 0"),
+        ("network.width", -16, "network.width must be at least 1, not -16"),
         ("network.heads", 3, "width 16 is no multiple of 3 heads"),
-        ("backbone.keyframe_period", 0, "`backbone.keyframe_period` must be above 0"),
+        ("backbone.keyframe_period", 0, "keyframe_period must be above 0"),
         ("backbone.text_model", None, "encoders need a `backbone.text_model`"),
         ("network.width", 32, "do not fit its config: size mismatch"),
         ("network.blocks", 2, "do not fit its config: Missing key"),
-        ("network.controller_blocks", 0, "do not fit its config: Unexpected key"),
+        ("network.queries", 0, "do not fit its config: Unexpected key"),
     ],
 )
 def test_a_config_that_is_newer_wrong_or_for_other_weights_is_refused(folder, path, value, cause):
