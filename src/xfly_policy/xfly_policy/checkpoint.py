@@ -28,6 +28,11 @@ _CALLED = {
 }
 
 
+def folder_of(name: Path | str | None) -> Path:
+    """The checkpoint that a user names: a folder, or `shipped`, which is also the default."""
+    return SHIPPED if not name or str(name) == "shipped" else Path(name).expanduser()
+
+
 def write_checkpoint(folder: Path, config: PolicyConfig, weights: dict[str, Tensor]) -> None:
     require(not folder.exists(), f"{folder} exists already, and a checkpoint is never overwritten")
     require(all_finite(weights), f"the weights are not finite, so {folder} was not written")
@@ -97,13 +102,7 @@ def _typed(value: Any, kind: Any, name: str) -> Any:
 
 
 def _usable(config: PolicyConfig) -> PolicyConfig:
-    backbone, network = config.backbone, config.network
-    for name in "width", "mlp_ratio", "controller_width", "flow_steps":
-        require(getattr(network, name) > 0, f"`network.{name}` must be above 0")
-    for name in "image_size", "keyframe_period":
-        require(getattr(backbone, name) > 0, f"`backbone.{name}` must be above 0")
-    require(network.queries >= 0, "`network.queries` must be 0 or more")
-    require(0 <= network.dropout < 1, "`network.dropout` must be from 0 to below 1")
+    backbone = config.backbone
     require(backbone.text_model or backbone.kind == "vlm", "encoders need a `backbone.text_model`")
     for name in "fov_range", "pitch_range":
         require(len(getattr(config, name)) == 2, f"`{name}` must be two numbers")

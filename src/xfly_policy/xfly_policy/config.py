@@ -55,7 +55,7 @@ class NetworkConfig:
             require(value >= least, f"network.{name} must be at least {least}, not {value}")
         require(self.dropout < 1, f"network.dropout must be below 1, not {self.dropout}")
         for width, heads in (self.width, self.heads), (self.controller_width, self.controller_heads):
-            require(heads > 0 and width % heads == 0, f"width {width} is no multiple of {heads} heads")
+            require(width % heads == 0, f"width {width} is no multiple of {heads} heads")
 
 
 @dataclass(frozen=True)

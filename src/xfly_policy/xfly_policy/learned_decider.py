@@ -1,17 +1,14 @@
 """The learned policy as a mission's decider: a `Pilot` with a batch of one."""
 
-import math
-from pathlib import Path
-
 import numpy as np
 import torch
 
 from xfly_core.camera import Camera
-from xfly_policy.driver_settings import SHIPPED, PolicySettings
+from xfly_policy.driver_settings import PolicySettings
 from xfly_policy.mission import Decision
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
-from xfly_policy.preparation import crop_fractions
+from xfly_policy.preparation import cropped_fov
 
 TOLERANCE = 1.0  # degrees
 
@@ -19,8 +16,7 @@ TOLERANCE = 1.0  # degrees
 class LearnedDecider:
     def __init__(self, settings: PolicySettings, k: int) -> None:
         torch.set_num_threads(settings.threads)
-        folder = None if settings.checkpoint == SHIPPED else Path(settings.checkpoint).expanduser()
-        self._policy = Policy.load(folder, settings.device)
+        self._policy = Policy.load(settings.checkpoint, settings.device)
         self._policy.warm_up()
         self._seed, self._k = settings.seed, k
 
@@ -40,8 +36,7 @@ class LearnedDecider:
         if camera is None:
             remarks.append(f"no calibrated CameraInfo, so the lens is taken as {config.camera.fov:g} degrees")
         else:
-            half_width = camera.half_extent[0] * crop_fractions(camera, config.camera)[0]
-            fov = math.degrees(2 * math.atan(half_width))
+            fov = cropped_fov(camera, config.camera)
             remarks.append(_outside("the field of view after cropping", fov, config.fov_range))
         remarks.append(_outside("camera_pitch", pitch, config.pitch_range))
         return "; ".join(filter(None, remarks))

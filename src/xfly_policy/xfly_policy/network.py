@@ -135,9 +135,8 @@ class Network(nn.Module):
             observation = cache.observation.repeat_interleave(len(fast) // len(cache.observation), dim=0)
             parts.append(observation + self.age(motion.anchor[:, None, -1:]))
         tokens = torch.cat([part.to(dtype) for part in (*parts, frame)], dim=1)
-        if (
-            self.config.trail
-        ):  # so that every patch can look up the clause being flown, from the first block on
+        # So that every patch can look up the clause being flown, from the first block on.
+        if self.config.trail:
             tokens = tokens + self.progress(motion.progress)[:, None]
         for block, memory in zip(self.fusion, cache.navigation, strict=True):
             tokens = block(tokens, None, memory)

@@ -37,7 +37,7 @@ class Policy:
         cls, folder: Path | str | None = None, device: str = "cpu", config: PolicyConfig | None = None
     ) -> "Policy":
         """Open a checkpoint; by default, the one shipped in this package. A `config` replaces its own."""
-        folder = Path(folder or checkpoint.SHIPPED)
+        folder = checkpoint.folder_of(folder)
         config, weights = config or checkpoint.read_config(folder), checkpoint.read_weights(folder)
         policy = cls(config, device)
         try:

@@ -1,6 +1,7 @@
 """From a camera's frame to the square that a backbone reads."""
 
 import functools
+import math
 
 import numpy as np
 import torch
@@ -16,6 +17,11 @@ def crop_fractions(source: Camera, trained: Camera) -> tuple[float, float]:
     (source_x, source_y), (trained_x, trained_y) = source.half_extent, trained.half_extent
     shrink = min(1.0, source_x / trained_x, source_y / trained_y)
     return shrink * trained_x / source_x, shrink * trained_y / source_y
+
+
+def cropped_fov(source: Camera, trained: Camera) -> float:
+    """The degrees of a frame's width that are left after the crop."""
+    return math.degrees(2 * math.atan(source.half_extent[0] * crop_fractions(source, trained)[0]))
 
 
 def prepare(images: Tensor, source: Camera | None, trained: Camera, size: int, resample: int) -> Tensor:

@@ -33,7 +33,7 @@ def recovery_lessons(
         return distance(flights.tracks[rows, depth * k], goals[rows]) < SUCCESS_RADIUS
 
     flown = fly(policy, simulator, tasks, rng.integers(2**31, size=len(tasks)), k, arrived)
-    flights, depths = np.nonzero(np.arange(flown.stop_logit.shape[1]) < flown.decisions[:, None])
+    flights, depths = np.nonzero(flown.made)
     steps = k * depths
     poses = flown.tracks[flights, steps]
     stop = distance(poses, goals[flights]) < SUCCESS_RADIUS

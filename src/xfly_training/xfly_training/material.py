@@ -1,6 +1,5 @@
 """What a run learns from: tasks in a simulator, and recorded flights."""
 
-import math
 from collections import Counter
 from functools import cached_property
 
@@ -12,7 +11,7 @@ from xfly_core.geometry import controls_between
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
-from xfly_policy.preparation import crop_fractions
+from xfly_policy.preparation import cropped_fov
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_sim_bridge.simulator import Simulator
 from xfly_sim_bridge.worlds import open_simulator
@@ -93,8 +92,7 @@ class Material:
         shown = []
         if self.recordings:
             for camera in {task.camera for task in self.recordings.tasks(SCALE_ROUTES)}:
-                half_width = camera.half_extent[0] * crop_fractions(camera, trained)[0]
-                shown.append((round(math.degrees(2 * math.atan(half_width)), 3), camera.pitch))
+                shown.append((round(cropped_fov(camera, trained), 3), camera.pitch))
         if self.simulated:
             for camera in {task.camera for task in self.tasks(SCALE_ROUTES if self.world.tasks else 1, [0])}:
                 shown += [

@@ -48,9 +48,8 @@ def run(create: Callable[[], Node]) -> int:
         _on_signal(lambda number, _: signals.append(number))
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        wall_timer(
-            node, 0.2, lambda: None
-        )  # lets Python see a signal; a timeout would cost more in each spin
+        # Lets Python see a signal; a timeout would cost more in each spin.
+        wall_timer(node, 0.2, lambda: None)
         while not signals:
             executor.spin_once()
     except (InputError, OSError) as error:

@@ -10,9 +10,8 @@ from xfly_training.grpo.settings import Reward
 
 SHORTEST_DIRECTED = 0.25  # metres: a shorter step has no direction
 FREE_ANGLE, FULL_ANGLE = 60.0, 90.0  # degrees off the heading
-SLOWEST = (
-    1.0  # metres a control: changes of velocity are relative to no less, or a hover's tremor would count
-)
+# Metres a control: changes of velocity are relative to no less, or a hover's tremor would count.
+SLOWEST = 1.0
 
 
 class Rewards(NamedTuple):
