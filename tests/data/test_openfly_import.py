@@ -69,6 +69,8 @@ def test_bad_records_and_frames_are_named_and_cost_only_themselves(tmp_path):
     write_pngs(tmp_path, records[5])
     lines = [json.dumps(record) for record in records]
     (tmp_path / "train.jsonl").write_text("\n".join([lines[0][:60], *lines]))
+    file = str(tmp_path / "train.jsonl")
+    assert main(["import", file, "--out", str(tmp_path / "refused"), "--json", file]) == 2
     imported = Imported(tmp_path, tmp_path / "train.jsonl")
     assert [episode.task.name for episode in imported.episodes] == ["env_ue_a/gap", "env_ue_a/good"]
     assert 4 not in frame_numbers(imported)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from xfly_core.errors import require
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -24,6 +26,13 @@ def atomic(path: Path) -> Iterator[Path]:
         if scratch.is_dir():
             shutil.rmtree(scratch)
         scratch.unlink(missing_ok=True)
+
+
+def require_apart(output: Path | None, **inputs: Path | None) -> None:
+    """Refuse to write a result over one of the named inputs."""
+    for name, path in inputs.items():
+        same = output and path and output.resolve() == path.resolve()
+        require(not same, f"{output} would replace the {name}")
 
 
 def write_json(path: Path, value: object, indent: int | None = 2) -> None:

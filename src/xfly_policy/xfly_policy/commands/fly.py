@@ -8,6 +8,7 @@ from pathlib import Path
 import tyro
 
 from xfly_core.errors import InputError, require
+from xfly_core.files import require_apart
 from xfly_core.options import parse
 from xfly_policy.graph import Graph
 
@@ -33,6 +34,7 @@ def main(arguments: list[str]) -> int:
         options.video is None or options.video.suffix.lower() in VIDEO_SUFFIXES,
         f"--video must end in {', '.join(VIDEO_SUFFIXES)}, but is {options.video}",
     )
+    require_apart(options.json, tasks=options.tasks)
     for path in filter(None, [options.json, options.video]):  # now, rather than after the flight
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         require(not path.is_dir() and folder.is_dir() and os.access(folder, os.W_OK), f"cannot write {path}")

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import track
 
 from xfly_core.errors import InputError, require
+from xfly_core.files import require_apart
 from xfly_core.geometry import SUCCESS_RADIUS
 from xfly_core.task_files import read_annotations
 from xfly_training.data.bag_files import STORAGE_NAME, Bag, group_into_bags
@@ -39,6 +40,9 @@ def import_data(options: ImportOptions) -> dict:
         f"{options.out} exists already; name a new folder (`xfly train --data` takes several)",
     )
     bags, annotation_files = _sources(options.paths)
+    require_apart(options.json, table=options.table)
+    for file in annotation_files:
+        require_apart(options.json, annotations=file)
     jobs = [
         *_bag_jobs(bags, options),
         *(job for file in annotation_files for job in _route_jobs(file, options)),
