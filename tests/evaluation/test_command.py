@@ -11,6 +11,7 @@ from xfly_core.cli import main
 from xfly_core.task_files import read_tasks, write_tasks
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
+from xfly_training.commands import evaluate
 
 CONTRACT = {"episodes", "sr", "osr", "spl", "ne", "sr_deployed", "collision_rate", "anchor_reach"}
 CONTRACT |= {"dense_reach", "outcomes"}
@@ -99,6 +100,23 @@ def test_another_evaluation_never_takes_up_the_journal(renders, change):
     assert renders[already] == 16
 
 
+def test_another_server_map_or_code_has_another_journal(monkeypatch):
+    def journal(**world):
+        options = evaluate.Options(tasks=Path("tasks.json"), checkpoint=Path("toy"), **world)
+        return evaluate._journal(options, "cpu")
+
+    first, second = "127.0.0.1:1", "127.0.0.1:2"
+    assert journal(endpoints=(first,)) != journal(endpoints=(second,))
+    assert journal(endpoints=(first, second)) == journal(endpoints=(second, first))
+    Path("code").mkdir()
+    monkeypatch.setattr(evaluate, "files", lambda package: Path("code"))
+    for edited in Path("town.osm"), Path("code/module.py"):
+        edited.write_text("before")
+        before = journal(scene="town.osm")
+        edited.write_text("after")
+        assert journal(scene="town.osm") != before
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -115,6 +133,7 @@ def test_another_evaluation_never_takes_up_the_journal(renders, change):
         ("--json toy/../tasks.json", "would replace the tasks"),
         ("--device gpu", "unknown device 'gpu'"),
         ("--sim none", "--sim none has no frames"),
+        ("--sim airsim --endpoints unparsed", "name a checkpoint"),
         ("--data toy", "not both"),
     ],
 )

@@ -5,21 +5,25 @@ import math
 import os
 import sys
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from xfly_core.errors import require
-from xfly_core.files import write_json
+from xfly_core.files import require_apart, write_json
 from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
 from xfly_core.options import World, parse
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
+from xfly_policy.driver_settings import NAME_A_CHECKPOINT
 from xfly_training.flights import Flight
 from xfly_training.metrics import summarise
 
 if TYPE_CHECKING:
     from xfly_sim_bridge.simulator import Simulator
+
+PACKAGES = ("xfly_core", "xfly_policy", "xfly_sim_bridge", "xfly_training")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,15 +31,15 @@ class Options(World):
     """Score a policy: fly each task once, and average over where it would first have stopped."""
 
     checkpoint: Path | None = None
-    """A checkpoint's folder. By default, the shipped one."""
+    """A checkpoint's folder, or `shipped`: the default, except on AirSim and UnrealCV."""
     data: tuple[Path, ...] = ()
     """In place of --tasks: score controls and STOP on these training sets, with no simulator."""
     policy: Literal["checkpoint", "expert", "still", "straight"] = "checkpoint"
     """`still` stops where it starts; `straight` flies ahead for the one distance that scores best."""
     k: int = CHUNK
     """Controls flown between decisions, from 1 to 8."""
-    radius: float = SUCCESS_RADIUS
-    """Metres from the goal within which a flight succeeds."""
+    radius: float | None = None
+    """Metres from the goal within which a flight succeeds. By default 20, or a recorded flight's own."""
     seed: int = 0
     """Fixes each route's light and flow noise."""
     device: str = "auto"
@@ -47,29 +51,30 @@ class Options(World):
 
     def __post_init__(self) -> None:
         require(1 <= self.k <= CHUNK, f"--k must be from 1 to {CHUNK}, not {self.k}")
-        require(0 < self.radius < math.inf, f"--radius must be above 0, not {self.radius}")
+        require(0 < self.success_radius < math.inf, f"--radius must be above 0, not {self.radius}")
         require(not (self.json and self.json.is_dir()), f"--json {self.json} is a folder")
-        if self.json and self.tasks:
-            require(
-                self.json.resolve() != self.tasks.resolve(), f"--json {self.json} would replace the tasks"
-            )
+        require_apart(self.json, tasks=self.tasks)
+        if self.policy == "checkpoint" and self.sim in ("airsim", "unrealcv"):
+            require(self.checkpoint, NAME_A_CHECKPOINT)
         if self.report:
             require(self.report.suffix in (".html", ".htm"), f"--report {self.report} must end in .html")
             require(not self.report.is_dir(), f"--report {self.report} is a folder")
             require(not self.data, "--report shows flights, so it needs --tasks in place of --data")
 
+    @property
+    def success_radius(self) -> float:
+        return SUCCESS_RADIUS if self.radius is None else self.radius
+
 
 def main(arguments: list[str]) -> int:
     options = parse(Options, "eval", arguments)
-    if options.checkpoint == Path("shipped"):  # as `xfly fly` and `xfly train` name it
-        options = replace(options, checkpoint=None)
     if options.data:
         return _score_data(options)
     require(options.tasks, "give --tasks FILE, which `xfly tasks` writes, or --data DIR")
     assert options.tasks
     tasks = read_tasks(options.tasks)
     flights = _flights(options, tasks)
-    summary = summarise(tasks, flights[options.policy], options.radius)
+    summary = summarise(tasks, flights[options.policy], options.success_radius)
     _print(summary)  # first, so that a file which cannot be written loses no result
     if options.json:
         write_json(options.json, summary)
@@ -86,14 +91,13 @@ def _report(options: Options, path: Path, tasks: list[Task], flights: dict[str, 
     flew = options.policy != "still"
     city = EmbeddedSimulator(options.scene) if flew and options.sim == "embedded" else None
     place = " in the embedded city, whose scores are not OpenFly's" if city else f" on {options.sim}" * flew
-    about = (
-        f"{len(tasks)} routes of {options.tasks.name}{place}. Success is ending within {options.radius:g} m."
-    )
+    radius = options.success_radius
+    about = f"{len(tasks)} routes of {options.tasks.name}{place}. Success is ending within {radius:g} m."
     if options.policy == "checkpoint":
         name = options.checkpoint.resolve().name if options.checkpoint else "shipped"
         flights = {f"checkpoint {name}": flights.pop("checkpoint"), **flights}
         about += f" It decides every {options.k} controls, with seed {options.seed}."
-    write_report(path, tasks, flights, options.radius, about, city)
+    write_report(path, tasks, flights, radius, about, city)
 
 
 def _score_data(options: Options) -> int:
@@ -106,14 +110,13 @@ def _score_data(options: Options) -> int:
 
     recordings = Recordings(options.data)
     policy = Policy.load(options.checkpoint, options.device)
-    radius = None if options.radius == SUCCESS_RADIUS else options.radius
     with progress_bars() as show:
         summary = score_recordings(
             policy,
             recordings,
             options.k,
             options.seed,
-            radius,
+            options.radius,
             lambda done: show("scoring", done, len(recordings), {}),
         )
     print(table(summary))
@@ -138,7 +141,7 @@ def _flights(options: Options, tasks: list[Task]) -> dict[str, list[Flight]]:
         pilots = {
             "checkpoint": lambda: _fly_checkpoint(options, tasks, simulator, device),
             "expert": lambda: baselines.expert(tasks, simulator),
-            "straight": lambda: baselines.straight(tasks, simulator, options.radius),
+            "straight": lambda: baselines.straight(tasks, simulator, options.success_radius),
             "still": lambda: baselines.still(tasks),
         }
         beside = ["expert", "straight", "still"] if options.report else []
@@ -146,17 +149,13 @@ def _flights(options: Options, tasks: list[Task]) -> dict[str, list[Flight]]:
 
 
 def _fly_checkpoint(options: Options, tasks: list[Task], simulator: "Simulator", device: str) -> list[Flight]:
-    from xfly_policy import checkpoint
     from xfly_policy.policy import Policy
     from xfly_training.evaluation import evaluate
     from xfly_training.progress import progress_bars
 
-    assert options.tasks
-    policy = Policy.load(options.checkpoint, device)
-    weights = checkpoint.fingerprint(options.checkpoint or checkpoint.SHIPPED)
-    inputs = repr([weights, options.sim, options.scene, options.k, options.radius, options.seed, device])
-    name = hashlib.sha256(inputs.encode() + options.tasks.read_bytes()).hexdigest()[:24]
-    journal = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "xfly" / f"eval-{name}.jsonl"
+    policy, journal = Policy.load(options.checkpoint, device), _journal(options, device)
+    if journal.exists():
+        print(f"Resuming from {journal}. Delete it to fly every task anew.", file=sys.stderr)
     with progress_bars() as show:
         flights = evaluate(
             policy,
@@ -164,7 +163,7 @@ def _fly_checkpoint(options: Options, tasks: list[Task], simulator: "Simulator",
             tasks,
             options.k,
             options.seed,
-            options.radius,
+            options.success_radius,
             batch=None if options.sim == "embedded" else 4 * max(len(options.endpoints), 2),
             journal=journal,
             report=lambda done: show("flying", done, len(tasks), {}),
@@ -177,6 +176,21 @@ def _fly_checkpoint(options: Options, tasks: list[Task], simulator: "Simulator",
     else:
         journal.unlink(missing_ok=True)
     return flights
+
+
+def _journal(options: Options, device: str) -> Path:
+    """Named after all that a flight depends on: the weights, the options, the tasks, the map and the code."""
+    from xfly_policy.checkpoint import fingerprint, folder_of
+
+    assert options.tasks
+    world = options.sim, options.scene, sorted(options.endpoints)
+    flying = fingerprint(folder_of(options.checkpoint)), options.k, options.success_radius, options.seed
+    digest = hashlib.sha256(repr([world, flying, device]).encode())
+    code = sorted(file for package in PACKAGES for file in Path(str(files(package))).rglob("*.py"))
+    for file in filter(Path.is_file, [options.tasks, Path(options.scene or "").expanduser(), *code]):
+        digest.update(file.read_bytes())
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "xfly" / f"eval-{digest.hexdigest()[:24]}.jsonl"
 
 
 def _print(summary: dict[str, Any]) -> None:
