@@ -1,12 +1,14 @@
 """What `xfly train` refuses, and what a run that goes wrong leaves behind."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
 
 from training.runs import SCENE, TINY, job
 from xfly_core.cli import main
+from xfly_core.errors import InputError
 from xfly_core.task_files import write_tasks
 from xfly_policy.checkpoint import all_finite, read_config
 from xfly_sim_bridge.embedded.splits import make_tasks
@@ -101,6 +103,19 @@ def test_a_bad_setting_is_named_before_any_work(tmp_path, refusal, change, cause
 def test_a_later_stage_needs_weights(tmp_path, refusal):
     assert "give --init" in refusal("grpo", tmp_path)
     assert "is not a checkpoint" in refusal("grpo", tmp_path, "--init", tmp_path / "nothing")
+
+
+def test_one_presets_settings_never_train_anothers_network(tmp_path):
+    with pytest.raises(InputError, match="give --preset lite"):
+        train("dagger", job(tmp_path, preset="paper", init=Path("shipped")))
+    assert not contents(tmp_path)
+
+
+def test_a_gpu_preset_on_a_cpu_says_so_and_a_given_scale_is_kept(tmp_path, caplog):
+    changes = *TINY, "bc.routes=4", "bc.fit.batch=8", "policy.control_scale=[1,2,3,4]"
+    trained = train("bc", job(tmp_path, preset="lite", set=changes))
+    assert "sized for a GPU" in caplog.text
+    assert read_config(trained).control_scale == (1, 2, 3, 4)
 
 
 @pytest.mark.parametrize(("name", "recipe"), [("bc", "ours"), ("dagger", "paper"), ("grpo", "ours")])

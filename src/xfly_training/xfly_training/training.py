@@ -1,5 +1,6 @@
 """Runs the stages of a job, each from the last one's weights."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from contextlib import closing
@@ -24,6 +25,8 @@ from xfly_training.stage import Listener, Stage
 
 TRAINERS: dict[str, Callable[..., None]] = {"bc": train_bc, "dagger": train_dagger, "grpo": train_grpo}
 
+_log = logging.getLogger(__name__)
+
 
 def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     """Run `bc`, `dagger`, `grpo` or `all`, or what is left of it. Returns the last stage's checkpoint."""
@@ -31,6 +34,8 @@ def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     plan = overridden(plan_for(job.preset, job.recipe), job.set)
     names = STAGES if stages == "all" else (stages,)
     start = _first_weights(names[0], job)
+    if start:
+        _require_suited(job, plan, start)
     with closing(Material(job, ranks.join(job.device))) as material:
         require(
             material.simulated or names == ("bc",),
@@ -44,15 +49,23 @@ def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
 
 def _first_weights(name: str, job: Job) -> Path | None:
     if job.init:
-        start = checkpoint.SHIPPED if str(job.init) == "shipped" else job.init
-        checkpoint.read_config(start)
-        return start
+        return checkpoint.folder_of(job.init)
     earlier = [job.out / stage for stage in STAGES[: STAGES.index(name)] if (job.out / stage).is_dir()]
     require(
         earlier or name == "bc",
         f"{name} starts from trained weights: give --init, or train bc in {job.out} first",
     )
     return earlier[-1] if earlier else None
+
+
+def _require_suited(job: Job, plan: Plan, start: Path) -> None:
+    """`lite`'s optimiser and rates would ruin a VLM's network, and a VLM's would barely move `lite`."""
+    kind = checkpoint.read_config(start).backbone.kind
+    require(
+        job.preset == "smoke" or kind == plan.policy.backbone.kind,
+        f"the settings of --preset {job.preset} do not suit the network in {start}; "
+        f"give --preset {'small or paper' if kind == 'vlm' else 'lite'}",
+    )
 
 
 def _run_stage(
@@ -77,6 +90,11 @@ def _run_stage(
         if not stage.checkpoint.exists():
             torch.manual_seed(job.seed)
             policy = _open_policy(job, plan, start, material)
+            if policy.device.type == "cpu" and job.preset != "smoke" and stage.writes:
+                _log.warning(
+                    f"{name} runs on the CPU, but the {job.preset} preset is sized for a GPU: a whole stage "
+                    f"can take hours or days. --set {name}.fit.steps=N shortens it; --preset smoke is tiny."
+                )
             accelerate(policy)
             TRAINERS[name](policy, settings, material, stage, len(STAGES) * job.seed + STAGES.index(name))
             policy.config = _with_lens_ranges(policy.config, material)
@@ -88,11 +106,14 @@ def _run_stage(
 
 def _open_policy(job: Job, plan: Plan, start: Path | None, material: Material) -> Policy:
     if start:
-        changes = [change for change in job.set if change.startswith("policy.")]
-        config = overridden(replace(plan, policy=checkpoint.read_config(start)), changes).policy
+        config = checkpoint.read_config(start)
+    else:
+        config = replace(plan.policy, control_scale=material.control_scale(), camera=material.camera())
+    changes = [change for change in job.set if change.startswith("policy.")]
+    config = overridden(replace(plan, policy=config), changes).policy
+    if start:
         return Policy.load(start, material.device, config)
-    camera = material.camera()
-    config = replace(plan.policy, control_scale=material.control_scale(), camera=camera)
+    camera = config.camera
     return Policy(
         replace(config, fov_range=(camera.fov,) * 2, pitch_range=(camera.pitch,) * 2), material.device
     )
