@@ -51,7 +51,7 @@ def train_dagger(policy: Policy, settings: Dagger, material: Material, stage: St
         return
 
     def newest_flights(number: int) -> Mixture:
-        routes = _draw_routes(material, settings, [seed, number])
+        routes = draw_routes(material, settings, [seed, number])
         lessons = _collect(policy, settings, material, routes, [seed, number])
         return [(SimulatedWindows(lessons, material.simulator, policy), 1.0)]
 
@@ -69,7 +69,7 @@ def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage
     recovery: list[tuple[Source, float]] = []
     for number in range(settings.rounds):
         part, own_seed = f"round_{number + 1}", seed * settings.rounds + number
-        routes = _draw_routes(material, settings, [own_seed])
+        routes = draw_routes(material, settings, [own_seed])
         if saved := stage.load(f"{part}_flights"):
             lessons = Lessons(routes, **{name: array.numpy() for name, array in saved[0]["lessons"].items()})
         else:
@@ -96,7 +96,7 @@ def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage
         )
 
 
-def _draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
+def draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
     tasks = [
         task
         for task in material.tasks(settings.routes, [2, *seed])
