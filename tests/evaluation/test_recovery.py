@@ -10,7 +10,7 @@ from xfly_core.errors import InputError
 from xfly_core.geometry import controls_between, poses_after, relative
 from xfly_core.tasks import Task
 from xfly_training.collecting import recovery_lessons
-from xfly_training.dagger import Dagger, _draw_routes
+from xfly_training.dagger import Dagger, draw_routes
 from xfly_training.lessons import expert_lessons
 from xfly_training.recovery import recovery_label
 
@@ -124,9 +124,9 @@ def test_only_anchors_that_were_reached_and_rendered_are_kept():
 
 def test_routes_that_start_inside_the_region_are_not_collected():
     near, far = task_ahead(18), task_ahead(21)
-    assert _draw_routes(toy_material(None, [near, far]), Dagger(), [0]).tasks == [far]
+    assert draw_routes(toy_material(None, [near, far]), Dagger(), [0]).tasks == [far]
     with pytest.raises(InputError, match="every route starts within 20 m"):
-        _draw_routes(toy_material(None, [near]), Dagger(), [0])
+        draw_routes(toy_material(None, [near]), Dagger(), [0])
 
 
 def test_cloning_says_stop_only_at_the_experts_last_step():

@@ -54,7 +54,8 @@ def plan_for(preset: str, recipe: str) -> Plan:
     else:
         bc, papers = Bc(), Dagger().fit
         ours = replace(papers, steps=10_000, every_flow_step=True, weights=OUR_WEIGHTS)
-        our_tuning = papers_tuning = Grpo().fit
+        papers_tuning = Grpo().fit
+        our_tuning = replace(papers_tuning, steps=680, warm_up=20, decay=1.0)
     dagger = Dagger(fit=papers) if recipe == "paper" else Dagger("pursuit", routes=4 * ours.batch, fit=ours)
     grpo = Grpo(fit=papers_tuning) if recipe == "paper" else our_grpo(our_tuning)
     return Plan(POLICIES[preset], bc, dagger, grpo)
