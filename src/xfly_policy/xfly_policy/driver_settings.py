@@ -17,7 +17,7 @@ class DriverSettings(Settings):
 
     instruction: str = setting("", "A first mission, flown as if it had come on xfly/instruction")
     k: int = setting(CHUNK, "Controls flown between decisions", 1, CHUNK)
-    cruise_speed: float = setting(5.0, "Speed that a chunk's times follow, m/s", 0.1, 20)
+    cruise_speed: float = setting(5.0, "Speed that a chunk's times follow, m/s", 0.2, 20)
     use_compressed: bool = setting(False, "Read camera/image_raw/compressed in place of camera/image_raw")
     use_odometry: bool = setting(False, "Read odom (nav_msgs/Odometry) in place of pose")
     camera_pitch: float = setting(0.0, "Degrees that the camera looks above the horizon", -90, 90)

@@ -44,7 +44,7 @@ class Graph(World, Settings):
     checkpoint: str = setting("", "A checkpoint folder, or `shipped`: the embedded simulator's default")
     device: str = setting("auto", "Of the policy: cpu, cuda, or auto for a GPU where there is one")
     k: int = setting(8, "Controls flown between decisions", 1, 8)
-    cruise_speed: float = setting(5.0, "Metres a second", 0.1, 20)
+    cruise_speed: float = setting(5.0, "Metres a second", 0.2, 20)
     speedup: float = setting(1.0, "Simulated seconds in a real one, at most", 0.01, 1000)
     camera_width: int = setting(0, "Of the simulated camera, in pixels; 0 follows the height", 0, 4096)
     camera_height: int = setting(448, "Of the simulated camera, in pixels", 16, 4096)
