@@ -24,7 +24,7 @@ from xfly_policy.graph import BRIDGE, Graph
 from xfly_policy.ros.monitor import Monitor, watching
 from xfly_policy.video import Video
 
-DISCOVERY_TIME = 0.7  # seconds in which another graph would be found
+DISCOVERY_TIME = 3.5  # seconds in which another graph is found: DDS repeats a missed announcement after 3
 REFRESH = 0.1  # seconds
 PATIENCE = 3.0  # seconds of waiting before its reason is worth a line
 
@@ -79,13 +79,13 @@ class Flight:
         """The policy first, since it loads for seconds; the rest once the topics are known to be free."""
         policy, *others = self._graph.nodes()
         self._start(policy)
-        time.sleep(DISCOVERY_TIME)
-        require(
-            not self._monitor.node.count_publishers(
-                self._monitor.node.resolve_topic_name(topics.PROGRESS.name)
-            ),
-            "another X-Fly graph runs on these topics; give this one a --namespace or its own ROS_DOMAIN_ID",
-        )
+        monitor, began = self._monitor.node, time.monotonic()
+        while time.monotonic() - began < DISCOVERY_TIME:
+            time.sleep(REFRESH)
+            require(
+                not monitor.count_publishers(monitor.resolve_topic_name(topics.PROGRESS.name)),
+                "another X-Fly graph runs on these topics; give this one a --namespace or a ROS_DOMAIN_ID",
+            )
         for node in others:
             if node.module == BRIDGE:
                 briefing: dict = {
