@@ -189,6 +189,8 @@ class Airfield(ExitStack):
 
     def _hear(self, name, stamp):
         if name in self.heard and stamp <= self.now:
+            if name == "follower" and self.heard[name] is None:
+                self.streaming = False  # its predecessor's last word must not make the clock wait for it
             self.heard[name] = stamp
 
     def _on_heartbeat(self, message):

@@ -13,7 +13,7 @@ from xfly_core.task_files import write_tasks
 from xfly_policy.checkpoint import all_finite, read_config
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training import stage
-from xfly_training.fitting import Learner
+from xfly_training.optimiser import Optimiser
 from xfly_training.stage import Stage
 from xfly_training.training import train
 
@@ -120,15 +120,15 @@ def test_a_gpu_preset_on_a_cpu_says_so_and_a_given_scale_is_kept(tmp_path, caplo
 
 @pytest.mark.parametrize(("name", "recipe"), [("bc", "ours"), ("dagger", "paper"), ("grpo", "ours")])
 def test_a_loss_that_is_not_finite_reaches_no_file(runs, tmp_path, monkeypatch, name, recipe):
-    add_gradient, calls = Learner.add_gradient, []
+    step, calls = Optimiser.step, []
 
-    def spoiled(learner, *arguments):
-        calls.append(add_gradient(learner, *arguments))
+    def spoiled(optimiser, *arguments):
+        calls.append(arguments)
         if len(calls) == 3:
-            (torch.nan * learner.policy.network.stop_head[-1].bias).backward()
-        return calls[-1]
+            (torch.nan * optimiser.parameters[0].sum()).backward()
+        return step(optimiser, *arguments)
 
-    monkeypatch.setattr(Learner, "add_gradient", spoiled)
+    monkeypatch.setattr(Optimiser, "step", spoiled)
     monkeypatch.setattr(stage, "SAVE_PERIOD", 0)
     with pytest.raises(FloatingPointError, match="not finite"):
         train(name, job(tmp_path, recipe=recipe, init=runs.plain / "ours/bc"))
