@@ -1,7 +1,7 @@
 """Times Flow-GRPO's updates under both recipes: python benchmarks/grpo.py [DEVICE [CHECKPOINT [UPDATES]]]
 
 An update flies 48 tasks 8 times each, rendering included. The mean covers whole rounds, so it includes the
-flights that a recipe adds to each round.
+validation that ends each of the paper's.
 """
 
 import sys

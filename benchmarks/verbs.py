@@ -1,0 +1,33 @@
+"""Times each `xfly` verb as a user runs it, on a small input and on one ten times larger."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+# {n} is 1 and then 10, so {n}000 is a thousand and then ten thousand. Later lines read earlier ones' files.
+COMMANDS = (
+    "--help",
+    "tasks --split val --count {n}000 --out many{n}.json",
+    "tasks --split val --count {n} --out few{n}.json",
+    "eval --tasks many{n}.json --policy expert",
+    "eval --tasks few{n}.json",
+    "fly --tasks many{n}.json --speedup 1000",
+    "collect --tasks few{n}.json --out bag{n} --camera-height 224",
+    "import bag{n} --out set{n}",
+    "eval --data set{n}",
+    "train bc --preset smoke --out run{n} --set bc.fit.steps={n}0",
+)
+
+if __name__ == "__main__":
+    os.environ.setdefault("ROS_DOMAIN_ID", "78")
+    with tempfile.TemporaryDirectory() as scratch:
+        for command in COMMANDS:
+            seconds = []
+            for n in 1, 10:
+                began = time.perf_counter()
+                arguments = [sys.executable, "-m", "xfly_core", *command.format(n=n).split()]
+                subprocess.run(arguments, cwd=scratch, check=True, capture_output=True)
+                seconds.append(time.perf_counter() - began)
+            print(f"{seconds[0]:6.2f} s {seconds[1]:6.2f} s  xfly {command}", flush=True)
