@@ -70,6 +70,8 @@ class Airfield(ExitStack):
             log = self.enter_context((self.folder / f"{name}.log").open("a"))
             self.processes[name] = self.enter_context(started(policy if name == "policy" else follower, log))
         self.expect(*names)
+        # The policy looks for its camera on the wall clock, which simulated time would outrun.
+        self.until(lambda: "policy" not in names or self.node.count_subscribers(topics.IMAGE.name))
 
     def expect(self, *names):
         """Let time run until these nodes are heard, and wait for them from then on."""

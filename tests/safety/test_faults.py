@@ -205,5 +205,7 @@ def test_a_killed_follower_leaves_the_failsafe_to_act_and_its_restart_resumes_no
     hovering.enable()
     hovering.until(hovering.autopilot.request_offboard)
     assert_stays(hovering)
+    hovering.until(lambda: hovering.status.state != "holding")  # the policy has discovered the new follower
+    assert_stays(hovering)
     assert (hovering.status.state, hovering.progress.mission) == ("aborted", "")
     hovering.cruise()
