@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
+import numba
 import numpy as np
 
 from xfly_core.geometry import CONTROL_BUDGET
@@ -65,12 +66,9 @@ class Flights:
         self.decisions[rows] += 1
 
     def move(self, rows: np.ndarray, poses: np.ndarray, hits: np.ndarray) -> None:
-        """Extend flights of one length by (R, n, 4) poses, up to the first of their (R, n) collisions."""
-        step = self.lengths[rows[0]]
+        """Extend flights by (R, n, 4) poses, up to the first of their (R, n) collisions."""
         clear = np.where(hits.any(axis=1), hits.argmax(axis=1), poses.shape[1])
-        reached = np.concatenate([self.tracks[rows, step, None], poses], axis=1)
-        ahead = np.minimum(np.arange(CONTROL_BUDGET + 1 - step), clear[:, None])
-        self.tracks[rows, step:] = reached[np.arange(len(rows))[:, None], ahead]
+        _extend(self.tracks, self.lengths, rows, np.ascontiguousarray(poses), clear)
         self.lengths[rows] += clear
         self.collided[rows] = hits.any(axis=1)
 
@@ -83,3 +81,16 @@ class Flights:
             bool(self.collided[row]),
             bool(self.failed[row]),
         )
+
+
+@numba.njit(cache=True)
+def _extend(
+    tracks: np.ndarray, lengths: np.ndarray, rows: np.ndarray, poses: np.ndarray, clear: np.ndarray
+) -> None:
+    for index, row in enumerate(rows):
+        if clear[index]:
+            for ahead in range(CONTROL_BUDGET - lengths[row]):
+                for axis in range(4):
+                    tracks[row, lengths[row] + 1 + ahead, axis] = poses[
+                        index, min(ahead, clear[index] - 1), axis
+                    ]

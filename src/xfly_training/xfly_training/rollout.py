@@ -12,7 +12,7 @@ from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator, Views
 from xfly_training.flights import Flights
 
-GPU_GRANULE = 128  # big batches shrink in steps of this, because a GPU plans its kernels anew for each size
+GPU_GRANULE = 64  # big batches shrink in steps of this, because a GPU plans its kernels anew for each size
 
 # After a decision, given the rows that made it and its depth: which of them need not fly the chunk.
 Finished = Callable[[Flights, np.ndarray, int], np.ndarray]

@@ -1,5 +1,6 @@
 """Draws views on CUDA, straight into torch tensors, without waiting for the GPU."""
 
+import functools
 import warnings
 from typing import Any
 
@@ -36,7 +37,11 @@ class Gpu:
 
     def hold(self, arrays: Arrays) -> None:
         with torch.cuda.device(self.device):
-            self.arrays = [self._upload(array) for array in arrays]
+            self.held = [self._upload(array) for array in arrays]
+            self.arrays = [
+                _lend(held.data_ptr(), array.shape, array.dtype)
+                for held, array in zip(self.held, arrays, strict=True)
+            ]
             torch.cuda.synchronize()  # so that any stream may read them
 
     def draw(self, views: np.ndarray, width: int, height: int) -> tuple[Any, Any, Any]:
@@ -45,22 +50,32 @@ class Gpu:
         depth = torch.empty(shape, dtype=torch.float32, device=self.device)
         building = torch.empty(shape, dtype=torch.int32, device=self.device)
         with torch.cuda.device(self.device):
+            stream = _stream(self.device, torch.cuda.current_stream().cuda_stream)
             for start in range(0, len(views), MOST_VIEWS):
-                some = slice(start, start + MOST_VIEWS)
-                records = self._upload(views[some])
-                images = _lend(rgb[some], "u1"), _lend(depth[some], "f4"), _lend(building[some], "i4")
-                blocks = -(-width // TILE[0]), -(-height // TILE[1]), len(records)
-                stream = cuda.external_stream(torch.cuda.current_stream().cuda_stream)
-                kernel[blocks, TILE, stream](*self.arrays, records, *images)
+                some = views[start : start + MOST_VIEWS]
+                records = self._upload(some)
+                images = [
+                    _lend(image[start].data_ptr(), (len(some), *image.shape[1:]), dtype)
+                    for image, dtype in [(rgb, "u1"), (depth, "f4"), (building, "i4")]
+                ]
+                blocks = -(-width // TILE[0]), -(-height // TILE[1]), len(some)
+                kernel[blocks, TILE, stream](
+                    *self.arrays, _lend(records.data_ptr(), some.shape, some.dtype), *images
+                )
         return rgb, depth, building
 
-    def _upload(self, records: np.ndarray) -> Any:
-        staged = torch.from_numpy(records.view(np.uint8)).pin_memory()
-        return _lend(staged.to(self.device, non_blocking=True), records.dtype, records.shape)
+    def _upload(self, records: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(records.view(np.uint8)).pin_memory().to(self.device, non_blocking=True)
 
 
-def _lend(tensor: torch.Tensor, dtype: np.dtype | str, shape: tuple[int, ...] | None = None) -> Any:
-    """A tensor's memory as a Numba device array."""
-    shape = shape or tuple(tensor.shape)
-    interface = {"shape": shape, "typestr": dtype, "data": (tensor.data_ptr(), False), "version": 3}
-    return cuda.from_cuda_array_interface(interface, owner=tensor, sync=False)
+# Both are kept, because making them takes longer than a launch, and torch hands out the same addresses again.
+@functools.lru_cache(1024)
+def _lend(address: int, shape: tuple[int, ...], dtype: np.dtype | str) -> Any:
+    """Memory that a tensor owns, as a Numba device array."""
+    interface = {"shape": shape, "typestr": dtype, "data": (address, False), "version": 3}
+    return cuda.from_cuda_array_interface(interface, sync=False)
+
+
+@functools.cache
+def _stream(device: torch.device, handle: int) -> Any:
+    return cuda.external_stream(handle)

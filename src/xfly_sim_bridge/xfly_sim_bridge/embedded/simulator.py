@@ -32,23 +32,26 @@ class EmbeddedSimulator:
         return self._scenes[self._number([name])[0]]
 
     def render(self, views: Views) -> Frames:
-        numbers = self._number(views.scenes)
-        if len(self._places) < len(self._scenes):
-            arrays, self._places = atlas_of(self._scenes)
-            self._device.hold(arrays)
-        records, failed = pack(views, self._places[numbers])
+        records, failed = pack(views, self._places_of(views.scenes))
         rgb, depth, building = self._device.draw(records, views.width, views.height)
         return Frames(rgb, failed, depth, building)
 
     def collides(self, scenes: Sequence[str], paths: np.ndarray) -> np.ndarray:
-        numbers, paths = self._number(scenes), np.ascontiguousarray(paths[..., :3], float)
+        places, paths = self._places_of(scenes), np.ascontiguousarray(paths[..., :3], float)
         hits = np.empty((len(paths), paths.shape[1] - 1), bool)
-        for number in np.unique(numbers):
-            mark_blocked(self._scenes[number].geometry, paths, np.flatnonzero(numbers == number), hits)
+        if len(paths):
+            mark_blocked(self._atlas, places, paths, hits)
         return hits
 
     def close(self) -> None:
         """Nothing is held but memory."""
+
+    def _places_of(self, names: Sequence[str]) -> np.ndarray:
+        numbers = self._number(names)
+        if len(self._places) < len(self._scenes):
+            self._atlas, self._places = atlas_of(self._scenes)
+            self._device.hold(self._atlas)
+        return self._places[numbers]
 
     def _number(self, names: Sequence[str]) -> np.ndarray:
         for name in set(names).difference(self._numbers):

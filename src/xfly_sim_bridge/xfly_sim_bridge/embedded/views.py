@@ -1,6 +1,9 @@
 """Cameras and their light, packed as one record each for the renderer."""
 
+from math import cos, sin, tan
+
 import numpy as np
+from numba import njit
 
 from xfly_sim_bridge.simulator import Views
 
@@ -33,21 +36,32 @@ def _lights() -> np.ndarray:
 _LIGHTS = _lights()
 
 
-@np.errstate(invalid="ignore", over="ignore")
 def pack(views: Views, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(B,) VIEW records, given the (B, len(PLACE)) places of their scenes, and which are not finite."""
-    yaw, pitch, roll = views.poses[:, 3:], np.radians(views.pitch)[:, None], np.radians(views.roll)[:, None]
-    ahead = np.hstack([np.cos(yaw), np.sin(yaw), np.zeros_like(yaw)])
-    level_right, up = ahead[:, [1, 0, 2]] * (1, -1, 0), np.array([0, 0, 1])
-    forward = np.cos(pitch) * ahead + np.sin(pitch) * up
-    level_down = np.sin(pitch) * ahead - np.cos(pitch) * up
-    span = 2 * np.tan(np.radians(views.fov)[:, None] / 2)
-    across, high = span / views.width, span / (views.aspect * views.height)
-    right = (np.cos(roll) * level_right + np.sin(roll) * level_down) * across
-    down = (np.cos(roll) * level_down - np.sin(roll) * level_right) * high
-    corner = forward - right * (views.width - 1) / 2 - down * (views.height - 1) / 2
-    light = _LIGHTS[np.asarray(views.light) % LIGHTS]
-    numbers = np.hstack([views.poses[:, :3], corner, right, down, (across + high) / 2, light], dtype="f4")
-    failed = ~np.isfinite(numbers).all(axis=1)
+    lenses = np.radians([views.pitch, views.roll, views.fov], dtype=float)
+    poses = np.ascontiguousarray(views.poses, float)
+    cameras = _cameras(poses, lenses, views.width, views.height, float(views.aspect))
+    failed = ~np.isfinite(cameras).all(axis=1)
+    numbers = np.hstack([cameras, _LIGHTS[np.asarray(views.light) % LIGHTS]])
     numbers[failed] = 0
     return np.hstack([numbers.view(np.uint32), places]).view(VIEW)[:, 0], failed
+
+
+@njit(cache=True, error_model="numpy")
+def _cameras(poses: np.ndarray, lenses: np.ndarray, width: int, height: int, aspect: float) -> np.ndarray:
+    """The `_CAMERA` fields of (B, 4) poses, with (3, B) pitches, rolls and fields of view in radians."""
+    cameras = np.empty((len(poses), 13), np.float32)
+    for row in range(len(poses)):
+        yaw, pitch, roll, span = poses[row, 3], lenses[0, row], lenses[1, row], 2 * tan(lenses[2, row] / 2)
+        across, high = span / width, span / (aspect * height)
+        ahead, level_right, up = (cos(yaw), sin(yaw), 0.0), (sin(yaw), -cos(yaw), 0.0), (0.0, 0.0, 1.0)
+        for axis in range(3):
+            forward = cos(pitch) * ahead[axis] + sin(pitch) * up[axis]
+            level_down = sin(pitch) * ahead[axis] - cos(pitch) * up[axis]
+            right = (cos(roll) * level_right[axis] + sin(roll) * level_down) * across
+            down = (cos(roll) * level_down - sin(roll) * level_right[axis]) * high
+            corner = forward - right * (width - 1) / 2 - down * (height - 1) / 2
+            for vector, value in enumerate((poses[row, axis], corner, right, down)):
+                cameras[row, 3 * vector + axis] = value
+        cameras[row, -1] = (across + high) / 2
+    return cameras

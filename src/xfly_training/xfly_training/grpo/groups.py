@@ -92,8 +92,9 @@ def fly_groups(
     size, exact = settings.attempts, settings.stop == "exact"
     shape = len(tasks) * size, -(-CONTROL_BUDGET // settings.k)
     seeds = rng.integers(2**31, size=len(tasks))  # a group shares its light, and where each flow starts
-    white = rng.standard_normal((*shape, settings.exploration.steps, CHUNK, 4), np.float32)
-    kicks = transitions.kicks(to_device(white, policy.device))
+    draws = torch.Generator(policy.device).manual_seed(int(rng.integers(2**62)))
+    white = torch.randn(*shape, settings.exploration.steps, CHUNK, 4, generator=draws, device=policy.device)
+    kicks = transitions.kicks(white)
     # A logit beats a logistic draw with the chance sigmoid(logit).
     stop_above = np.full(shape, np.inf) if exact else rng.logistic(scale=settings.temperature, size=shape)
     overriding = np.arange(shape[0]) % size >= size - (0 if exact else settings.overriding)
