@@ -24,7 +24,7 @@ from xfly_training.bench.random_qwen import random_qwen
 from xfly_training.lessons import Lessons, Routes
 from xfly_training.rollout import fly
 from xfly_training.simulated import SimulatedWindows
-from xfly_training.windows import perceive
+from xfly_training.windows import Windows, observe, perceive
 
 SEEDS = np.array([11, 12, 13])
 
@@ -159,3 +159,18 @@ def test_a_chunk_starts_from_the_pose_that_was_reached_however_few_controls_were
     pilot.advance(np.array([[[2, 1, 0, 0], [5, 2, 1, np.pi / 2]]]))
     decision = pilot.decide(policy.prepare(np.zeros((1, 2, 2, 3), np.uint8)))
     assert_allclose(decision.poses[0, [0, 7]], [[5, 5, 1, np.pi / 2], [5, 26, 1, np.pi / 2]], atol=1e-4)
+
+
+def test_what_only_training_works_out_changes_no_decision(policy):
+    network = Policy(
+        replace(policy.config, network=replace(policy.config.network, blocks=2, dropout=0.0)),
+        backbone=policy.backbone,
+    ).network
+    steps, track = np.array([0, 5]), poses_after(np.zeros(4), np.ones((8, 4)))
+    images = torch.randint(256, (2, 32, 32, 3), dtype=torch.uint8)
+    keyframes = images[:, None].expand(-1, 2, -1, -1, -1) if policy.config.backbone.keyframes else None
+    windows = Windows(["Go.", "Turn left."], keyframes, images, np.stack([track] * 2), steps, None, None)
+    fast, slow, motion = observe(policy, windows)
+    trained, flown = (network.train(mode).fuse(fast, network.read(slow), motion) for mode in (True, False))
+    assert flown.patches is None and (trained.patches is None) == bool(network.frame_bank)
+    torch.testing.assert_close(flown.tokens, trained.tokens)

@@ -43,8 +43,9 @@ class SelfAttention(nn.Module):
         self.project = nn.Linear(width, 3 * width, bias=False)
         self.out = nn.Linear(width, width, bias=False)
 
-    def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
+    def forward(self, tokens: Tensor, mask: Tensor | None = None, wanted: int | None = None) -> Tensor:
         query, key, value = self.project(tokens).chunk(3, dim=-1)
+        query = query[:, :wanted]
         return self.out(attend(query, key, value, self.heads, mask))
 
 
@@ -82,10 +83,17 @@ class Block(nn.Module):
         if cross:
             self.cross_norm, self.cross_attention = nn.LayerNorm(width), CrossAttention(width, heads, width)
         self.mlp_norm, self.mlp = nn.LayerNorm(width), mlp(width, mlp_ratio * width, width)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = nn.Dropout(dropout) if dropout else nn.Identity()  # which compiles alike in both modes
 
-    def forward(self, tokens: Tensor, mask: Tensor | None = None, memory: Memory | None = None) -> Tensor:
-        tokens = tokens + self.dropout(self.self_attention(self.self_norm(tokens), mask))
+    def forward(
+        self,
+        tokens: Tensor,
+        mask: Tensor | None = None,
+        memory: Memory | None = None,
+        wanted: int | None = None,
+    ) -> Tensor:
+        """Given `wanted`, only so many of the first tokens are worked out, though they attend to all."""
+        tokens = tokens[:, :wanted] + self.dropout(self.self_attention(self.self_norm(tokens), mask, wanted))
         if memory is not None:
             tokens = tokens + self.dropout(self.cross_attention(self.cross_norm(tokens), memory))
         return tokens + self.dropout(self.mlp(self.mlp_norm(tokens)))

@@ -44,7 +44,7 @@ class SlowCache(NamedTuple):
 
 class Fused(NamedTuple):
     tokens: Tensor  # (B, S, width): what the controller reads
-    patches: Tensor | None  # (B, fast_tokens, width), where no bank has pooled them
+    patches: Tensor | None  # (B, fast_tokens, width), in training only, where no bank has pooled them
     words: Tensor | None = None  # the cache's
 
 
@@ -138,17 +138,20 @@ class Network(nn.Module):
         # So that every patch can look up the clause being flown, from the first block on.
         if self.config.trail:
             tokens = tokens + self.progress(motion.progress)[:, None]
+        # Unpooled patches are read by the next block and by training's hints, never by the controller.
+        others = tokens.shape[1] - frame.shape[1]
+        last_wanted = None if self.frame_bank or self.training else others
         for block, memory in zip(self.fusion, cache.navigation, strict=True):
-            tokens = block(tokens, None, memory)
+            tokens = block(tokens, None, memory, last_wanted if block is self.fusion[-1] else None)
         with torch.autocast(tokens.device.type, enabled=False):
             norm = self.fusion_norm
             tokens = torch.layer_norm(
                 tokens, norm.normalized_shape, norm.weight.to(dtype), norm.bias.to(dtype)
             )
-        if self.frame_bank:
+        if self.frame_bank or not self.training:
             return Fused(tokens, None, cache.words)
-        others, patches = tokens.split([tokens.shape[1] - frame.shape[1], frame.shape[1]], dim=1)
-        return Fused(others, patches, cache.words)
+        tokens, patches = tokens.split([others, frame.shape[1]], dim=1)
+        return Fused(tokens, patches, cache.words)
 
     def stop_logit(self, fused: Fused) -> Tensor:
         with torch.autocast(fused.tokens.device.type, enabled=False):

@@ -89,7 +89,6 @@ class Policy:
 
     def _record_graphs(self) -> None:
         """For each count of keyframes and padded length. The longest goes first: its memory serves all."""
-        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for a good part of a second at each new shape
         self._settle_precision()
         self.backbone.replay_single_flights()
         self.steer = Replayed(self.steer, compiled=self.config.backbone.kind == "vlm")  # type: ignore[method-assign, assignment]

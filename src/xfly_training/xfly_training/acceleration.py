@@ -68,7 +68,7 @@ def accelerate(policy: Policy) -> None:
     """Worth its minute of compiling only where the network, not a VLM, is the cost."""
     if not launch_bound(policy):
         return
-    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for a good part of a second at each new shape
+    torch._dynamo.config.recompile_limit = 32  # a block has more forms than the default allows
     shapes.use_duck_shape = False  # a batch that happens to equal the width is not tied to it
     backbone, network = policy.backbone, policy.network
     backbone.length_step = TEXT_LENGTH_STEP

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from xfly_policy.motion import Motion
 from xfly_policy.policy import Policy
 from xfly_training import ranks
 from xfly_training.acceleration import replayed_training
+from xfly_training.course import Course, finite_figures
 from xfly_training.losses import LossWeights, Targets, supervised_losses, targets_of
 from xfly_training.optimiser import Optimiser
 from xfly_training.stage import Stage
@@ -72,43 +73,36 @@ def fit(
     network = policy.network
     optimiser = Optimiser(network, {"": settings.rate}, settings.weight_decay, settings.muon)
     learner = Learner(policy, settings)
-    step, steps, spent, least, best = 0, settings.steps or 10**9, 0.0, math.inf, {}
+    course, least, best = Course.of(settings.steps, settings.minutes), math.inf, {}
     if saved := stage.load(part):
         groups, facts = saved
         network.load_state_dict(groups["network"])
         optimiser.load_state(groups["optimiser"])
-        (step, steps, spent, least), best = facts["counters"], groups.get("best", {})
+        course, least, best = Course(**facts["course"]), facts["least"], groups.get("best", {})
 
-    while step < steps:
+    while not course.ended:
         began = reported = time.monotonic()
-        first = reported_step = step
-        mixture = mixture_for(step // settings.round_steps)
+        first = reported_step = course.done
+        last = min(first + settings.round_steps, course.steps)
+        mixture = mixture_for(first // settings.round_steps)
         network.train()
-        while step < min(first + settings.round_steps, steps):
+        for step in range(first, last):
             terms = learner.add_gradient(mixture, [seed, step])
-            terms["gradient"] = optimiser.step(settings.share_of_rate(step, steps), settings.clip)
-            step += 1
-            if time.monotonic() - reported > REPORT_PERIOD or step in (steps, first + settings.round_steps):
-                figures = {name: float(term) for name, term in terms.items()}
-                if not all(map(math.isfinite, figures.values())):
-                    raise FloatingPointError(
-                        f"{part}: the loss is not finite at step {step}; try a lower rate"
-                    )
-                pace = (step - reported_step) * settings.batch / (time.monotonic() - reported)
-                stage.report(part, step, steps, figures | {"windows_per_second": pace})
-                reported, reported_step = time.monotonic(), step
+            terms["gradient"] = optimiser.step(settings.share_of_rate(step, course.steps), settings.clip)
+            course.done += 1
+            if time.monotonic() - reported > REPORT_PERIOD or course.done == last:
+                figures = finite_figures(terms, part, course.done)
+                pace = (course.done - reported_step) * settings.batch / (time.monotonic() - reported)
+                stage.report(part, course.done, course.steps, figures | {"windows_per_second": pace})
+                reported, reported_step = time.monotonic(), course.done
         network.eval()
 
         if error and (measured := error()) < least:
             least, best = measured, {name: value.clone() for name, value in network.state_dict().items()}
-        if settings.minutes and first:  # the first round, which compiles, is not on the clock
-            seconds = ranks.gather(time.monotonic() - began)[0]
-            spent += seconds
-            steps = step + max(round((60 * settings.minutes - spent) / seconds * (step - first)), 0)
-            steps = step if step - first < settings.round_steps else steps
-        if stage.save_due() or step == steps:
+        course.clock(last - first, time.monotonic() - began)
+        if stage.save_due() or course.ended:
             groups = {"network": network.state_dict(), "optimiser": optimiser.state(), "best": best}
-            stage.save(part, groups, {"counters": [step, steps, spent, least]})
+            stage.save(part, groups, {"course": asdict(course), "least": least})
     if best:
         network.load_state_dict(best)
 

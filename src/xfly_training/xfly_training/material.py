@@ -52,10 +52,13 @@ class Material:
         if "simulator" in vars(self):
             self.simulator.close()
 
-    def tasks(self, count: int, seed: list[int]) -> list[Task]:
-        """Training tasks: new ones for each seed in the embedded city, or a sample of the task file."""
+    def tasks(self, count: int, seed: list[int], again: bool = True) -> list[Task]:
+        """Training tasks: new ones for each seed in the embedded city, or a sample of the task file.
+
+        Where they will be asked for `again`, the next round's are made ahead.
+        """
         if self.world.tasks is None:
-            return self._maker.tasks(count, seed)
+            return self._maker.tasks(count, seed, again)
         listed = self._listed[0]
         return [listed[index] for index in np.random.default_rng(seed).permutation(len(listed))[:count]]
 

@@ -27,9 +27,9 @@ class TaskMaker:
         self.process: subprocess.Popen[bytes] | None = None
         self.ordered: tuple[int, list[int], str | None] | None = None
 
-    def tasks(self, count: int, seed: list[int]) -> list[Task]:
+    def tasks(self, count: int, seed: list[int], again: bool) -> list[Task]:
         """The seed's last number counts rounds."""
-        if count < WORTH_A_PROCESS:
+        if count < WORTH_A_PROCESS or not again:
             return _make(count, seed, self.scene)
         if self.process is None:
             environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

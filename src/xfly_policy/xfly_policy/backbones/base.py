@@ -37,6 +37,8 @@ class Backbone(ABC):
         self.config = config
         self.device = device
         self.dtype = torch.bfloat16 if device.type == "cuda" else torch.float32
+        if device.type == "cuda":  # cuDNN's attention plans for a good part of a second at each new shape
+            torch.backends.cuda.enable_cudnn_sdp(False)
 
     @abstractmethod
     def fast(self, images: Tensor) -> Tensor:

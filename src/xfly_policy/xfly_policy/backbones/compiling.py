@@ -27,7 +27,6 @@ def compile_layers(tower: nn.ModuleList, decoder: nn.ModuleList) -> None:
         find_spec("fla") or not any(hasattr(layer, "linear_attn") for layer in decoder),
         "on a GPU this model needs the kernels of flash-linear-attention: pip install fla-core",
     )
-    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for a good part of a second at each new shape
     # Up to torch 2.11 the compiler takes this to be true, and `transformers` then shuns those kernels.
     torch.compiler.assume_constant_result(is_torchdynamo_exporting)
     for layer in *tower, *decoder:
