@@ -126,7 +126,8 @@ def test_exact_stop_holds_back_before_the_goal_and_a_collision_is_blamed_on_its_
     credit, results = exact(arriving, arriving, arriving, flown([FORWARD] * 16, [9, 0, 0], collided=True))
     np.testing.assert_allclose(credit.stop[0, :4], np.array([0, 0.5, 0.5, -1 / (1 + np.exp(2))]) / 4)
     assert not credit.stop[3].any()
-    assert (credit.control[3, :3] > 0).all() and (credit.control[0, :3] < 0).all()
+    assert (credit.control[3, :3] > 0).all() and (credit.control[0, :2] < 0).all()
+    assert credit.control[0, 2] == 0  # flown with a chance of a quarter, it has too little to teach
     assert credit.executed[3, :4].tolist() == [8, 8, 1, 0]
     assert results.collision[0, 3] == pytest.approx(0.25)
 

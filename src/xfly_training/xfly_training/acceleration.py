@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch import Tensor
 from torch.fx.experimental import _config as shapes
 
 from xfly_policy.backbones.encoders import Encoders
+from xfly_policy.controller import Controller
 from xfly_policy.cuda_graphs import Replayed
 from xfly_policy.layers import Block
 from xfly_policy.policy import Policy
@@ -64,6 +66,17 @@ def compile_blocks(policy: Policy) -> None:
             block.forward = compiled(block.forward, any_length=True)  # type: ignore[method-assign]
 
 
+def _compile_sampling(controller: Controller) -> None:
+    """A flow step is a hundred tiny kernels. Its backward pass would not repay the time to compile it."""
+    warnings.filterwarnings("ignore", "TensorFloat32")  # the velocity is in full precision on purpose
+    plain, fused = controller.velocity, compiled(controller.velocity, any_length=True)
+
+    def velocity(*arguments: Any) -> Tensor:
+        return plain(*arguments) if torch.is_grad_enabled() else fused(*arguments)
+
+    controller.velocity = velocity  # type: ignore[method-assign, assignment]
+
+
 def accelerate(policy: Policy) -> None:
     """Worth its minute of compiling only where the network, not a VLM, is the cost."""
     if not launch_bound(policy):
@@ -74,6 +87,7 @@ def accelerate(policy: Policy) -> None:
     backbone.length_step = TEXT_LENGTH_STEP
     backbone.fast = compiled(backbone.fast)  # type: ignore[method-assign]
     compile_blocks(policy)
+    _compile_sampling(network.controller)
     for owner, name in (
         (backbone, "fast"),
         (backbone, "encode"),

@@ -15,12 +15,13 @@ from torch import Tensor
 
 from xfly_core.errors import require
 from xfly_core.geometry import SUCCESS_RADIUS, distance
-from xfly_training.grpo.groups import Groups
+from xfly_training.grpo.groups import SETTLED, Groups
 from xfly_training.grpo.rewards import Rewards, returns_to_go, rewards_of
 from xfly_training.grpo.settings import Grpo
 from xfly_training.metrics import first_stop
 
-SLIGHT = 0.01  # with exact STOP, an advantage or a slope below this is not worth a gradient pass
+# With exact STOP, less than these is not worth a gradient pass.
+SLIGHT_ADVANTAGE, SLIGHT_SLOPE = 0.2, 0.01
 
 
 class Credit(NamedTuple):
@@ -131,7 +132,7 @@ def _exact(groups: Groups, made: np.ndarray, rewards: Rewards, settings: Grpo) -
     """Ours. A chunk counts by the chance that no STOP came before it, and STOP maximises log success."""
     stop, legal = groups.flights.stop_probability, made & groups.flights.legal
     flown = np.cumprod(1 - stop, axis=1)
-    advantage = flown * advantages(returns_to_go(rewards, stop).flying_on, made & (flown > SLIGHT), settings)
+    advantage = flown * advantages(returns_to_go(rewards, stop).flying_on, made & (flown > SETTLED), settings)
     inside = rewards.success[:, :-1]
     arrived = (legal & inside).any(axis=1)
 
@@ -139,7 +140,7 @@ def _exact(groups: Groups, made: np.ndarray, rewards: Rewards, settings: Grpo) -
         return -log_success(*(torch.as_tensor(part)[arrived] for part in (logits, legal, inside))).sum()
 
     slopes = _slopes(loss, groups.flights.stop_logit * made)
-    advantage, slopes = (values * (np.abs(values) > SLIGHT) for values in (advantage, slopes))
+    advantage[np.abs(advantage) < SLIGHT_ADVANTAGE], slopes[np.abs(slopes) < SLIGHT_SLOPE] = 0, 0
     return stop, advantage, settings.stop_weight * slopes / made[:, 0].sum()
 
 
