@@ -16,13 +16,14 @@ from xfly_training.fitting import Fit
 from xfly_training.grpo.calibration import best_calibration, calibrate_stop
 from xfly_training.grpo.credit import advantages, assign_credit, rank_loss, rank_pairs
 from xfly_training.grpo.groups import fly_groups
-from xfly_training.grpo.loop import Trainer
+from xfly_training.grpo.loop import Trainer, train_grpo
 from xfly_training.grpo.replay import Replay
 from xfly_training.grpo.rewards import returns_to_go, rewards_of
 from xfly_training.grpo.settings import Grpo, our_grpo
 from xfly_training.grpo.transitions import Transitions
 from xfly_training.metrics import score
 from xfly_training.rollout import fly, route_seeds
+from xfly_training.stage import Stage
 from xfly_training.windows import Windows, perceive
 
 PAPER = Grpo()
@@ -201,6 +202,27 @@ def test_calibration_gains_what_it_says():
     calibration = calibrate_stop(policy, Corridor(), tasks)
     assert (calibration.before, calibration.after) == pytest.approx((before, success()), abs=0.01)
     assert before < 40 and calibration.after > 95
+
+
+@pytest.mark.parametrize("harmful", [False, True])
+def test_updates_are_undone_only_if_they_do_harm(harmful, tmp_path, caplog):
+    """Beside a wall, a policy learns to turn away; with its advantages reversed, to turn into it."""
+    policy, calibrated = toy_policy(), toy_policy()
+    tasks = [task_ahead(96, y=y / 100) for y in range(16)]
+    material = toy_material(Corridor(wall=-0.1), tasks)
+    fit = replace(OURS.fit, steps=8, warm_up=0, decay=0)
+    settings = replace(OURS, tasks=1, attempts=64, controller_rate_factor=0.1, fit=fit)
+    with Stage(tmp_path, "grpo", {}) as stage, pytest.MonkeyPatch.context() as patch:
+        if harmful:
+            patch.setattr("xfly_training.grpo.credit.advantages", lambda *given: -advantages(*given))
+        train_grpo(policy, settings, material, stage, 0)
+    initial, checked = calibrate_stop(calibrated, material.simulator, tasks), stage.results["held_out"]
+    assert checked["initial"] == pytest.approx(initial.after)
+    assert checked["undone"] == harmful == ("undone" in caplog.text)
+    pairs = zip(policy.network.parameters(), calibrated.network.parameters(), strict=True)
+    assert all(torch.equal(*pair) for pair in pairs) == harmful
+    kept = calibrate_stop(policy, material.simulator, tasks).before
+    assert kept == pytest.approx(max(checked["initial"], checked["updated"]), abs=0.01)
 
 
 def test_calibration_finds_the_threshold_and_leaves_a_good_head_alone():

@@ -78,7 +78,7 @@ def task_ahead(metres, scene="corridor", y=0.0):
 
 
 def toy_material(simulator, tasks):
-    return SimpleNamespace(simulator=simulator, tasks=lambda *_, **__: tasks)
+    return SimpleNamespace(simulator=simulator, tasks=lambda *_, **__: tasks, held_out=lambda _: tasks)
 
 
 def flown(controls, logits=None, collided=False):

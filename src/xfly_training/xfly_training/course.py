@@ -1,13 +1,15 @@
-"""What every training loop keeps track of: how far it has come, and that its figures are still finite."""
+"""What every training loop keeps track of: how far it has come, its figures, and weights to go back to."""
 
 import math
 from dataclasses import dataclass
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from xfly_training import ranks
 
 UNKNOWN = 10**9  # steps, until the pace is known
+
+Weights = dict[str, Tensor]
 
 
 @dataclass
@@ -41,3 +43,7 @@ def finite_figures(terms: dict[str, Tensor], part: str, step: int) -> dict[str, 
     if not all(map(math.isfinite, figures.values())):
         raise FloatingPointError(f"{part}: the loss is not finite at step {step}; try a lower rate")
     return figures
+
+
+def copied_weights(network: nn.Module) -> Weights:
+    return {name: value.clone() for name, value in network.state_dict().items()}

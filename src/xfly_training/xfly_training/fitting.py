@@ -15,7 +15,7 @@ from xfly_policy.motion import Motion
 from xfly_policy.policy import Policy
 from xfly_training import ranks
 from xfly_training.acceleration import replayed_training
-from xfly_training.course import Course, finite_figures
+from xfly_training.course import Course, copied_weights, finite_figures
 from xfly_training.losses import LossWeights, Targets, supervised_losses, targets_of
 from xfly_training.optimiser import Optimiser
 from xfly_training.stage import Stage
@@ -98,7 +98,7 @@ def fit(
         network.eval()
 
         if error and (measured := error()) < least:
-            least, best = measured, {name: value.clone() for name, value in network.state_dict().items()}
+            least, best = measured, copied_weights(network)
         course.clock(last - first, time.monotonic() - began)
         if stage.save_due() or course.ended:
             groups = {"network": network.state_dict(), "optimiser": optimiser.state(), "best": best}

@@ -50,7 +50,7 @@ def plan_for(preset: str, recipe: str) -> Plan:
         ours = replace(LITE_FIT, steps=1_600, round_steps=160, rate=1.5e-3)
         papers = replace(LITE_FIT, rate=4e-3, warm_up=50, decay=1.0)
         papers_tuning = replace(Grpo().fit, rate=1e-5)
-        our_tuning = replace(papers_tuning, steps=160, warm_up=20, decay=1.0)
+        our_tuning = replace(papers_tuning, steps=160, rate=5e-5, warm_up=20, decay=1.0)
     else:
         bc, papers = Bc(), Dagger().fit
         ours = replace(papers, steps=10_000, every_flow_step=True, weights=OUR_WEIGHTS)
@@ -75,6 +75,7 @@ def _shrunk(plan: Plan) -> Plan:
             *("grpo.fit.steps=4", "grpo.fit.round_steps=2"),
             *("grpo.reward.progress=0.03", "grpo.spread_floor=0.5"),  # so weak a policy never arrives
             f"grpo.selection.routes={min(plan.grpo.selection.routes, 4)}",
+            "grpo.undo_if_worse=false",  # a few routes would decide it by chance
             f"grpo.calibration_routes={min(plan.grpo.calibration_routes, 8)}",
             *("bc.fit.shard=8", "dagger.fit.shard=8", "dagger.shard=4", "grpo.fit.shard=8"),
         ],

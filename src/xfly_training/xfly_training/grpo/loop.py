@@ -1,14 +1,17 @@
 """Flow-GRPO's updates. Each depends only on the seed, its number and the state that is saved."""
 
+import logging
 import time
 from dataclasses import asdict
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from xfly_policy.policy import Policy
-from xfly_training.course import Course, finite_figures
+from xfly_training.course import Course, Weights, copied_weights, finite_figures
 from xfly_training.grpo.calibration import calibrate_stop
 from xfly_training.grpo.credit import assign_credit
 from xfly_training.grpo.groups import fly_groups, solver
@@ -23,12 +26,15 @@ from xfly_training.stage import Stage
 
 POOL, GROUPS = range(2)  # branches of the seed
 
+_log = logging.getLogger(__name__)
+
 
 def train_grpo(policy: Policy, settings: Grpo, material: Material, stage: Stage, seed: int) -> None:
     fit, network = settings.fit, policy.network
     trainer = Trainer(policy, settings, material, seed)
     course, best = Course.of(fit.steps, fit.minutes), {}
     scores: list[Score] = []
+    initial = copied_weights(network) if settings.undo_if_worse else {}
     if saved := stage.load("grpo"):
         groups, facts = saved
         trainer.load_state(groups)
@@ -39,7 +45,7 @@ def train_grpo(policy: Policy, settings: Grpo, material: Material, stage: Stage,
         scores.append(panel_score(policy, material.simulator, panel, settings.k))
         stage.report("validation", course.done, course.steps, scores[-1])
         if best_evaluation(scores, settings.selection) == len(scores) - 1:
-            best.update({name: value.clone() for name, value in network.state_dict().items()})
+            best.update(copied_weights(network))
 
     if panel and not scores:
         validate()
@@ -63,10 +69,31 @@ def train_grpo(policy: Policy, settings: Grpo, material: Material, stage: Stage,
         kept = best_evaluation(scores, settings.selection)
         stage.results["selected"] = {"update": min(kept * fit.round_steps, course.done), **scores[kept]}
     if settings.calibration_routes:
-        tasks = material.held_out(settings.calibration_routes)
-        stage.results["calibration"] = calibrate_stop(
-            policy, material.simulator, tasks, k=settings.k
-        )._asdict()
+        stage.results |= _calibrate(policy, settings, material, initial)
+
+
+def _calibrate(policy: Policy, settings: Grpo, material: Material, initial: Weights) -> dict[str, Any]:
+    """Leaves the policy calibrated: with its own weights, or with any `initial` ones that then do better."""
+    tasks = material.held_out(settings.calibration_routes)
+    calibrate = partial(calibrate_stop, policy, material.simulator, tasks, k=settings.k)
+    trained = calibrate()
+    if not initial:
+        return {"calibration": trained._asdict()}
+    weights = copied_weights(policy.network)
+    policy.network.load_state_dict(initial)
+    untrained = calibrate()
+    undone = untrained.after > trained.after
+    if undone:
+        _log.warning(
+            f"grpo: the updates are undone, and only STOP is calibrated: on {len(tasks)} held-out routes "
+            f"they changed success from {untrained.after:.2f}% to {trained.after:.2f}%"
+        )
+    else:
+        policy.network.load_state_dict(weights)
+    return {
+        "calibration": (untrained if undone else trained)._asdict(),
+        "held_out": {"initial": untrained.after, "updated": trained.after, "undone": undone},
+    }
 
 
 class Trainer:

@@ -106,7 +106,9 @@ class Grpo:
     rank_weight: float = 0.5
     pairing_tasks: int = 6  # whose attempts may be paired
     pairs: int = 2  # among them, at one depth
-    calibration_routes: int = 0  # ours: held out, and flown once at the end; 0 is off
+    # Ours.
+    calibration_routes: int = 0  # held out, and flown at the end; 0 is off
+    undo_if_worse: bool = False  # keep the initial weights if, calibrated too, they do better on those routes
 
     controller_rate_factor: float = 3.0  # on `fit.rate`
     fit: Fit = Fit(steps=3000, round_steps=20, rate=5e-7, warm_up=0, decay=0, weight_decay=0)  # noqa: RUF009
@@ -145,6 +147,7 @@ def our_grpo(fit: Fit) -> Grpo:
         stop_weight=0.1,
         kl=0.0,  # without it, the gradient pass skips every decision that has nothing to teach
         calibration_routes=4096,
+        undo_if_worse=True,
         controller_rate_factor=1.0,
         fit=fit,
         # A trained flow undoes the noise of every step but the last, and fast modes barely move an anchor.
