@@ -1,7 +1,7 @@
-"""Shows what each part of Flow-GRPO adds to a checkpoint: python benchmarks/ablation.py CHECKPOINT [ROUTES]
+"""Shows what Flow-GRPO's updates and STOP's calibration each add: python benchmarks/ablation.py DIR [ROUTES]
 
-Each variant takes 100 updates and keeps its last weights. It then flies `val` routes, and STOP is calibrated
-on each half of them for the score of the other. It needs a GPU.
+The checkpoint flies `val` routes before and after our recipe's updates. STOP is calibrated on each half of
+the routes for the score of the other. It needs a GPU.
 """
 
 import sys
@@ -14,7 +14,6 @@ from xfly_core.geometry import SUCCESS_RADIUS, distance
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.acceleration import accelerate
-from xfly_training.course import copied_weights
 from xfly_training.evaluation import flights_at_once
 from xfly_training.flights import Flights
 from xfly_training.grpo.calibration import best_calibration
@@ -22,23 +21,8 @@ from xfly_training.grpo.loop import Trainer
 from xfly_training.job import Job
 from xfly_training.material import Material
 from xfly_training.metrics import first_stop
-from xfly_training.presets import overridden, plan_for
+from xfly_training.presets import plan_for
 from xfly_training.rollout import fly, route_seeds
-
-UPDATES = 100
-VARIANTS = {
-    "the paper's": ("paper", "grpo.mix.pool=8192"),
-    "exact STOP alone, at 1e-5": ("ours", "grpo.fit.rate=1e-5", "grpo.control_weight=0"),
-    "ours at 1e-5": ("ours", "grpo.fit.rate=1e-5"),
-    "ours": ("ours",),
-}
-
-
-def update(policy: Policy, material: Material, recipe: str, *changes: str) -> None:
-    settings = overridden(plan_for("lite", recipe), changes).grpo
-    trainer = Trainer(policy, settings, material, seed=2)
-    for number in range(UPDATES):
-        trainer.update(number, settings.fit.share_of_rate(number, UPDATES))
 
 
 def success(policy: Policy, material: Material, routes: int) -> str:
@@ -65,13 +49,13 @@ def success(policy: Policy, material: Material, routes: int) -> str:
 def main(checkpoint: str, routes: str = "4096") -> None:
     policy = Policy.load(checkpoint, "cuda")
     accelerate(policy)
-    initial = copied_weights(policy.network)
+    settings = plan_for("lite", "ours").grpo
     with closing(Material(Job(out=Path()), "cuda")) as material:
         print("no update:", success(policy, material, int(routes)))
-        for name, variant in VARIANTS.items():
-            policy.network.load_state_dict(initial)
-            update(policy, material, *variant)
-            print(f"{name}:", success(policy, material, int(routes)))
+        trainer = Trainer(policy, settings, material, seed=2)
+        for number in range(settings.fit.steps):
+            trainer.update(number, share_of_rate=1.0)
+        print(f"{settings.fit.steps} updates:", success(policy, material, int(routes)))
 
 
 if __name__ == "__main__":

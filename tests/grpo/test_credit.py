@@ -1,4 +1,4 @@
-"""Advantages, the rank loss and exact STOP, on flights written by hand."""
+"""Advantages and the rank loss, on flights written by hand."""
 
 from dataclasses import replace
 
@@ -8,14 +8,12 @@ import torch
 
 from grpo.toys import FORWARD, flown
 from xfly_core.errors import InputError
-from xfly_training.fitting import Fit
 from xfly_training.flights import Flights
-from xfly_training.grpo.credit import advantages, assign_credit, log_success, rank_loss, rank_pairs
+from xfly_training.grpo.credit import advantages, assign_credit, rank_loss, rank_pairs
 from xfly_training.grpo.groups import Groups
-from xfly_training.grpo.settings import Grpo, our_grpo
-from xfly_training.metrics import score
+from xfly_training.grpo.settings import Grpo
 
-PAPER, OURS = Grpo(), replace(our_grpo(Fit(steps=1)), attempts=4, control_weight=1, stop_weight=1)
+PAPER = Grpo()
 
 
 def sampled(*attempts):
@@ -108,31 +106,10 @@ def test_one_lost_frame_drops_its_group_and_nothing_else():
         assign_credit(groups, PAPER)
 
 
-def test_exact_stop_is_the_log_of_what_evaluation_scores():
-    flights = flown([FORWARD] * 128, np.random.default_rng(0).normal(-1, 2, 16))
-    inside = torch.tensor(np.isin(np.arange(16), [3, 4]))[None]
-    found = log_success(torch.tensor(flights.stop_logit), torch.tensor(flights.legal), inside)
-    assert found.exp().item() == pytest.approx(score(flights.flight(0), np.array([80, 0, 0]))["success_stop"])
-
-
-def exact(*flights):
-    nothing = np.zeros((len(flights), 16), bool)
-    goals = np.tile([80.0, 0, 0], (len(flights), 1))
-    return assign_credit(Groups(Flights.joined(flights), goals, nothing.sum(axis=1), nothing, nothing), OURS)
-
-
-def test_exact_stop_holds_back_before_the_goal_and_a_collision_is_blamed_on_its_chunks():
-    arriving = flown([FORWARD] * 24, [9, 0, 0, 2])
-    credit, results = exact(arriving, arriving, arriving, flown([FORWARD] * 16, [9, 0, 0], collided=True))
-    np.testing.assert_allclose(credit.stop[0, :4], np.array([0, 0.5, 0.5, -1 / (1 + np.exp(2))]) / 4)
-    assert not credit.stop[3].any()
-    assert (credit.control[3, :3] > 0).all() and (credit.control[0, :2] < 0).all()
-    assert credit.control[0, 2] == 0  # flown with a chance of a quarter, it has too little to teach
-    assert credit.executed[3, :4].tolist() == [8, 8, 1, 0]
-    assert results.collision[0, 3] == pytest.approx(0.25)
-
-
-def test_a_chunk_that_would_never_be_flown_gets_no_credit():
-    arriving = flown([FORWARD] * 24, [0, -9, -9, 9])
-    credit, _ = exact(*[arriving] * 3, flown([FORWARD] * 20, [0, 12, -9], collided=True))
-    assert credit.control[3, 0] > 0 and not credit.control[3, 1:].any()
+def test_a_collision_is_a_failure_and_the_control_that_hit_counts_as_flown():
+    groups = sampled(*group([1, 3], [2, 5]))
+    groups.sampled_stop[2], groups.flights.collided[2] = False, True  # as it leaves the anchor 8 m away
+    credit, results = assign_credit(groups, PAPER)
+    assert results.collision[0].tolist() == [0, 0, 1, 0, 0, 0] and not results.success[0, 2]
+    assert credit.executed[2, :5].tolist() == [8, 8, 8, 1, 0]
+    assert (credit.control[2, :4] > 0).all() and (credit.control[3, :3] < 0).all()

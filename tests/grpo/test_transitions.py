@@ -73,16 +73,6 @@ def test_the_mean_is_an_euler_step_that_restores(draws):
         )
 
 
-def test_without_fast_noise_the_density_ignores_the_fast_modes(draws):
-    smooth = Transitions(Exploration(steps=1, sigma_max=0.5, sigma_min=0.5, rho=0), 6, torch.device("cpu"))
-    white, mean = draws[0, :, :1], torch.zeros(5, 1, 8, 4)
-    expected = (
-        torch.distributions.Normal(0, 0.5 / 6**0.5).log_prob(0.5 / 6**0.5 * white[:, 0, :4]).sum(dim=(1, 2))
-    )
-    fastest = torch.cos(7 * torch.pi * (torch.arange(8.0) + 0.5) / 8)[:, None]
-    np.testing.assert_allclose(smooth.log_density(smooth.kicks(white) + fastest, mean), expected, atol=1e-3)
-
-
 def test_the_stop_divergence_is_bernoullis():
     logit, reference = torch.tensor([[0.0, 3, -2, 9], [0, -1, 4, 8]], dtype=float)
     expected = kl_divergence(Bernoulli(logits=logit), Bernoulli(logits=reference))

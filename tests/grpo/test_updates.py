@@ -19,7 +19,7 @@ from xfly_training.grpo.groups import fly_groups
 from xfly_training.grpo.loop import Trainer, train_grpo
 from xfly_training.grpo.replay import Replay
 from xfly_training.grpo.rewards import returns_to_go, rewards_of
-from xfly_training.grpo.settings import Grpo, our_grpo
+from xfly_training.grpo.settings import Grpo, Selection
 from xfly_training.grpo.transitions import Transitions
 from xfly_training.metrics import score
 from xfly_training.rollout import fly, route_seeds
@@ -27,7 +27,7 @@ from xfly_training.stage import Stage
 from xfly_training.windows import Windows, perceive
 
 PAPER = Grpo()
-OURS = our_grpo(Fit(steps=1, rate=3e-2, shard=256))
+QUICK = Grpo(tasks=1, attempts=64, overriding=16, fit=Fit(steps=8, rate=3e-2, shard=256, warm_up=0, decay=0))
 TASKS = [task_ahead(metres) for metres in (48, 72, 99, 51)]
 
 
@@ -98,7 +98,7 @@ def test_the_gradient_is_that_of_the_papers_objective(keyframes):
 
     (mean, logit), (first_mean, first_logit) = outputs(policy), outputs(initial)
     stop = groups.sampled_stop & (groups.sampled_stop.cumsum(axis=1) == groups.overrides[:, None] + 1)
-    returns = returns_to_go(rewards_of(flights, groups.goals, groups.invalid, PAPER.reward), stop).deciding
+    returns = returns_to_go(rewards_of(flights, groups.goals, stop, groups.invalid, PAPER.reward))
     advantage, stop = (
         torch.tensor(a[attempts, depths]) for a in (advantages(returns, flights.made, PAPER), stop)
     )
@@ -171,18 +171,17 @@ def test_a_chunk_that_is_not_finite_becomes_a_hover_and_gives_no_gradient(monkey
     assert take_gradient(policy.network).isfinite().all()
 
 
-def test_our_updates_steer_away_from_a_wall_and_learn_where_to_stop():
-    settings = replace(OURS, tasks=1, attempts=64, controller_rate_factor=0.1)
+def test_updates_steer_away_from_a_wall():
+    settings = replace(QUICK, controller_rate_factor=0.1)
     trainer = Trainer(toy_policy(), settings, toy_material(Corridor(wall=-0.3), [task_ahead(96)]), 0)
-    first, *_, last = (trainer.update(number, 1.0) for number in range(30))
-    assert first["collision_rate"] > 30 and first["sr"] < 10
-    assert last["collision_rate"] < 10 and last["sr"] > 30  # from 37 to 92, over six seeds
+    collisions = [trainer.update(number, 1.0)["collision_rate"] for number in range(20)]
+    assert collisions[0] > 20 and np.mean(collisions[-5:]) < 5
 
 
-def test_the_papers_stop_terms_learn_where_to_stop():
-    settings = replace(PAPER, tasks=1, attempts=64, overriding=16, fit=OURS.fit)
-    settings = replace(settings, control_weight=0, controller_rate_factor=0)
+def test_the_stop_terms_learn_where_to_stop():
+    settings = replace(QUICK, controller_rate_factor=0)
     trainer = Trainer(toy_policy(), settings, toy_material(Corridor(), [task_ahead(72)]), 0)
+    trainer.transitions.log_density = lambda reached, mean: torch.zeros(len(mean))  # STOP alone
     updates = [trainer.update(number, 1.0) for number in range(30)]
     success = [figures["sr"] for figures in updates]
     assert np.mean(success[-5:]) > np.mean(success[:5]) + 20
@@ -210,8 +209,8 @@ def test_updates_are_undone_only_if_they_do_harm(harmful, tmp_path, caplog):
     policy, calibrated = toy_policy(), toy_policy()
     tasks = [task_ahead(96, y=y / 100) for y in range(16)]
     material = toy_material(Corridor(wall=-0.1), tasks)
-    fit = replace(OURS.fit, steps=8, warm_up=0, decay=0)
-    settings = replace(OURS, tasks=1, attempts=64, controller_rate_factor=0.1, fit=fit)
+    settings = replace(QUICK, controller_rate_factor=0.1, selection=Selection(routes=0))
+    settings = replace(settings, calibration_routes=16, undo_if_worse=True)
     with Stage(tmp_path, "grpo", {}) as stage, pytest.MonkeyPatch.context() as patch:
         if harmful:
             patch.setattr("xfly_training.grpo.credit.advantages", lambda *given: -advantages(*given))

@@ -11,7 +11,7 @@ from xfly_policy.config import POLICIES, PolicyConfig
 from xfly_training.bc import Bc
 from xfly_training.dagger import Dagger
 from xfly_training.fitting import Fit
-from xfly_training.grpo.settings import Grpo, our_grpo
+from xfly_training.grpo.settings import Grpo, Mix, Selection
 from xfly_training.losses import LossWeights
 
 Settings = TypeVar("Settings")
@@ -49,15 +49,19 @@ def plan_for(preset: str, recipe: str) -> Plan:
         bc = Bc(epochs=1, windows=1_638_400, routes=4096, tuning_rate=2e-4, fit=LITE_FIT)
         ours = replace(LITE_FIT, steps=1_600, round_steps=160, rate=1.5e-3)
         papers = replace(LITE_FIT, rate=4e-3, warm_up=50, decay=1.0)
-        papers_tuning = replace(Grpo().fit, rate=1e-5)
-        our_tuning = replace(papers_tuning, steps=160, rate=5e-5, warm_up=20, decay=1.0)
+        papers_grpo = Grpo(fit=replace(Grpo().fit, rate=1e-5))
+        # Pursuit leaves little to gain, and too few failures for 384 routes to choose by.
+        our_grpo = Grpo(
+            fit=replace(papers_grpo.fit, steps=100), mix=Mix(pool=8192), selection=Selection(routes=0)
+        )
     else:
         bc, papers = Bc(), Dagger().fit
         ours = replace(papers, steps=10_000, every_flow_step=True, weights=OUR_WEIGHTS)
-        papers_tuning = Grpo().fit
-        our_tuning = replace(papers_tuning, steps=680, warm_up=20, decay=1.0)
-    dagger = Dagger(fit=papers) if recipe == "paper" else Dagger("pursuit", routes=4 * ours.batch, fit=ours)
-    grpo = Grpo(fit=papers_tuning) if recipe == "paper" else our_grpo(our_tuning)
+        papers_grpo = our_grpo = Grpo()
+    if recipe == "paper":
+        return Plan(POLICIES[preset], bc, Dagger(fit=papers), papers_grpo)
+    dagger = Dagger("pursuit", routes=4 * ours.batch, fit=ours)
+    grpo = replace(our_grpo, calibration_routes=4096, undo_if_worse=True)
     return Plan(POLICIES[preset], bc, dagger, grpo)
 
 
@@ -73,7 +77,6 @@ def _shrunk(plan: Plan) -> Plan:
             *("dagger.rounds=2", "dagger.epochs=2", "dagger.validation_windows=8"),
             *("grpo.tasks=2", "grpo.mix.pool=32"),
             *("grpo.fit.steps=4", "grpo.fit.round_steps=2"),
-            *("grpo.reward.progress=0.03", "grpo.spread_floor=0.5"),  # so weak a policy never arrives
             f"grpo.selection.routes={min(plan.grpo.selection.routes, 4)}",
             "grpo.undo_if_worse=false",  # a few routes would decide it by chance
             f"grpo.calibration_routes={min(plan.grpo.calibration_routes, 8)}",

@@ -4,7 +4,6 @@ An update takes one step, so the STOP logits of the rollout are those of the gra
 therefore differentiated here, over whole flights, and the gradient pass may take decisions in any batches.
 """
 
-from collections.abc import Callable
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -15,13 +14,9 @@ from torch import Tensor
 
 from xfly_core.errors import require
 from xfly_core.geometry import SUCCESS_RADIUS, distance
-from xfly_training.grpo.groups import SETTLED, Groups
-from xfly_training.grpo.rewards import Rewards, returns_to_go, rewards_of
+from xfly_training.grpo.groups import Groups
+from xfly_training.grpo.rewards import returns_to_go, rewards_of
 from xfly_training.grpo.settings import Grpo
-from xfly_training.metrics import first_stop
-
-# With exact STOP, less than these is not worth a gradient pass.
-SLIGHT_ADVANTAGE, SLIGHT_SLOPE = 0.2, 0.01
 
 
 class Credit(NamedTuple):
@@ -34,7 +29,7 @@ class Credit(NamedTuple):
 
 
 class Results(NamedTuple):
-    """Each (tasks, free attempts), and an expectation where STOP is exact."""
+    """Each (tasks, free attempts)."""
 
     reward: np.ndarray
     success: np.ndarray
@@ -53,24 +48,20 @@ def assign_credit(groups: Groups, settings: Grpo) -> tuple[Credit, Results]:
     acted = made & free[:, None]
     steps = flights.k * np.arange(made.shape[1])
     executed = ((flights.lengths + flights.collided)[:, None] - steps).clip(0, flights.k)
-    rewards = rewards_of(flights, groups.goals, groups.invalid, settings.reward)
+    stopped = groups.sampled_stop & (groups.sampled_stop.cumsum(axis=1) > groups.overrides[:, None])
+    rewards = rewards_of(flights, groups.goals, stopped, groups.invalid, settings.reward)
+    returns = returns_to_go(rewards)
 
-    rule = _exact if settings.stop == "exact" else _sampled
-    stop, advantage, stop_slope = rule(groups, made, rewards, settings)
-    sound = acted & ~groups.invalid
+    weight = advantages(returns, made, settings) * acted / acted.sum()
     credit = Credit(
-        -settings.control_weight * advantage * (sound & (executed > 0)) / acted.sum(),
-        stop_slope,
+        -weight * (~groups.invalid & (executed > 0)),
+        _stop_slopes(groups, made, stopped, weight * flights.legal, settings),
         settings.kl * acted / acted.sum(),
-        executed * sound,
+        executed * (acted & ~groups.invalid),
     )
-    ending = first_stop(stop)
-    figures = (
-        returns_to_go(rewards, stop).deciding[:, 0],
-        (ending * rewards.success).sum(axis=1),
-        ending[:, -1] * flights.collided,
+    reward, success, collision = (
+        figure[free].reshape(len(kept), -1) for figure in (returns[:, 0], rewards.success, flights.collided)
     )
-    reward, success, collision = (figure[free].reshape(len(kept), -1) for figure in figures)
     return credit, Results(reward, success, collision, kept)
 
 
@@ -102,48 +93,14 @@ def rank_loss(right: Tensor, wrong: Tensor) -> Tensor:
     return F.softplus(1 - (right - wrong)) + (F.softplus(-right) + F.softplus(wrong)) / 2
 
 
-def log_success(logits: Tensor, legal: Tensor, inside: Tensor) -> Tensor:
-    """(B,) log chances that the first STOP of (B, D) decisions is inside, which it can be in each row."""
-    flying_on = F.logsigmoid(-logits) * legal
-    first_here = flying_on.cumsum(dim=1) - flying_on + F.logsigmoid(logits)
-    return first_here.masked_fill(~(legal & inside), -torch.inf).logsumexp(dim=1)
-
-
-def _sampled(groups: Groups, made: np.ndarray, rewards: Rewards, settings: Grpo) -> tuple[np.ndarray, ...]:
-    """The paper's (Eq. 4 and 7). Returns where each attempt stopped, advantages, and STOP's slopes."""
-    stopped = groups.sampled_stop & (groups.sampled_stop.cumsum(axis=1) > groups.overrides[:, None])
-    advantage = advantages(returns_to_go(rewards, stopped).deciding, made, settings)
-    acted = made & (groups.overrides[:, None] == 0)
-    weights = torch.from_numpy(
-        settings.stop_weight * advantage * (acted & groups.flights.legal) / acted.sum()
-    )
+def _stop_slopes(
+    groups: Groups, made: np.ndarray, stopped: np.ndarray, weight: np.ndarray, settings: Grpo
+) -> np.ndarray:
+    """The (B, D) derivatives of Eq. 4's actor term and of the rank loss, by the STOP logits."""
+    logits = torch.from_numpy(groups.flights.stop_logit * made).requires_grad_()
+    tempered = logits / settings.temperature
+    chosen = F.logsigmoid(torch.where(torch.from_numpy(stopped), tempered, -tempered))
     right, wrong, depth = torch.from_numpy(rank_pairs(groups, made, settings)).T
-
-    def loss(logits: Tensor) -> Tensor:
-        tempered = logits / settings.temperature
-        actor = -(weights * F.logsigmoid(torch.where(torch.from_numpy(stopped), tempered, -tempered))).sum()
-        rank = rank_loss(tempered[right, depth], tempered[wrong, depth]).sum() / max(len(depth), 1)
-        return actor + settings.rank_weight * rank
-
-    return stopped.astype(float), advantage, _slopes(loss, groups.flights.stop_logit * made)
-
-
-def _exact(groups: Groups, made: np.ndarray, rewards: Rewards, settings: Grpo) -> tuple[np.ndarray, ...]:
-    """Ours. A chunk counts by the chance that no STOP came before it, and STOP maximises log success."""
-    stop, legal = groups.flights.stop_probability, made & groups.flights.legal
-    flown = np.cumprod(1 - stop, axis=1)
-    advantage = flown * advantages(returns_to_go(rewards, stop).flying_on, made & (flown > SETTLED), settings)
-    inside = rewards.success[:, :-1]
-    arrived = (legal & inside).any(axis=1)
-
-    def loss(logits: Tensor) -> Tensor:
-        return -log_success(*(torch.as_tensor(part)[arrived] for part in (logits, legal, inside))).sum()
-
-    slopes = _slopes(loss, groups.flights.stop_logit * made)
-    advantage[np.abs(advantage) < SLIGHT_ADVANTAGE], slopes[np.abs(slopes) < SLIGHT_SLOPE] = 0, 0
-    return stop, advantage, settings.stop_weight * slopes / made[:, 0].sum()
-
-
-def _slopes(loss: Callable[[Tensor], Tensor], logits: np.ndarray) -> np.ndarray:
-    leaf = torch.from_numpy(logits).requires_grad_()
-    return torch.autograd.grad(loss(leaf), leaf)[0].numpy()
+    rank = rank_loss(tempered[right, depth], tempered[wrong, depth]).sum() / max(len(depth), 1)
+    loss = settings.rank_weight * rank - (torch.from_numpy(weight) * chosen).sum()
+    return torch.autograd.grad(loss, logits)[0].numpy()

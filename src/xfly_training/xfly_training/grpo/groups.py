@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from xfly_core.geometry import CHUNK, CONTROL_BUDGET, SUCCESS_RADIUS, distance
+from xfly_core.geometry import CHUNK, CONTROL_BUDGET
 from xfly_core.tasks import Task
 from xfly_policy.backbones.base import SlowTokens
 from xfly_policy.devices import to_device
@@ -24,8 +24,6 @@ from xfly_training.flights import Flights
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.transitions import Transitions
 from xfly_training.rollout import Finished, fly
-
-SETTLED = 0.01  # with exact STOP, a flight ends once it is this unlikely to have let all its arrivals pass
 
 # From noise, memories and kicks to the chunk, and to the `states` and `invalid` of a `Reading`.
 Solver = Callable[[Tensor, list[Memory], Tensor], tuple[Tensor, Tensor, Tensor]]
@@ -89,22 +87,19 @@ def fly_groups(
 ) -> tuple[Groups, list[Reading]]:
     """Every rank draws all the noise, so an attempt is the same whichever of them flies it."""
     solve = solve or solver(policy, transitions)
-    size, exact = settings.attempts, settings.stop == "exact"
+    size = settings.attempts
     shape = len(tasks) * size, -(-CONTROL_BUDGET // settings.k)
     seeds = rng.integers(2**31, size=len(tasks))  # a group shares its light, and where each flow starts
     draws = torch.Generator(policy.device).manual_seed(int(rng.integers(2**62)))
     white = torch.randn(*shape, settings.exploration.steps, CHUNK, 4, generator=draws, device=policy.device)
     kicks = transitions.kicks(white)
     # A logit beats a logistic draw with the chance sigmoid(logit).
-    stop_above = np.full(shape, np.inf) if exact else rng.logistic(scale=settings.temperature, size=shape)
-    overriding = np.arange(shape[0]) % size >= size - (0 if exact else settings.overriding)
+    stop_above = rng.logistic(scale=settings.temperature, size=shape)
+    overriding = np.arange(shape[0]) % size >= size - settings.overriding
     overrides = overriding * rng.integers(1, settings.most_overrides + 1, shape[0])
     goals = np.repeat([task.goal for task in tasks], size, axis=0)
 
     def finished(first: int, flights: Flights, rows: np.ndarray, depth: int) -> np.ndarray:
-        if exact:
-            inside = distance(flights.anchors[rows], goals[first + rows, None]) < SUCCESS_RADIUS
-            return np.prod(1 - flights.stop_probability[rows] * inside, axis=1) < SETTLED
         sampled = flights.legal[rows] & (flights.stop_logit[rows] > stop_above[first + rows])
         return sampled.sum(axis=1) > overrides[first + rows]
 

@@ -1,4 +1,4 @@
-"""The reward (Eq. 5), for every decision at which a flight could have stopped."""
+"""The reward (Eq. 5), and each decision's return-to-go."""
 
 from typing import NamedTuple
 
@@ -15,35 +15,29 @@ SLOWEST = 1.0
 
 
 class Rewards(NamedTuple):
-    outcome: np.ndarray  # (B, D + 1): of stopping at each decision, or last, of never stopping
-    success: np.ndarray  # (B, D + 1), likewise
+    outcome: np.ndarray  # (B,): of how the flight ended, and of entering and leaving the region
+    success: np.ndarray  # (B,)
     shaping: np.ndarray  # (B, D): of flying each decision's chunk
     discount: float  # from one decision to the next
 
 
-class Returns(NamedTuple):
-    """Each (B, D), and an expectation over the STOPs to come."""
-
-    deciding: np.ndarray  # from a decision on
-    flying_on: np.ndarray  # given that it is no STOP
-
-
-def rewards_of(flights: Flights, goals: np.ndarray, invalid: np.ndarray, settings: Reward) -> Rewards:
-    """For (B, 3) goals. `invalid` marks the (B, D) decisions whose chunk was not finite."""
+def rewards_of(
+    flights: Flights, goals: np.ndarray, stopped: np.ndarray, invalid: np.ndarray, settings: Reward
+) -> Rewards:
+    """For (B, 3) goals. Of the (B, D) decisions, a few `stopped` their flight, or had an `invalid` chunk."""
     to_goal = distance(flights.tracks, goals[:, None])
     entered = np.logical_or.accumulate(to_goal < SUCCESS_RADIUS, axis=1)
-    left = np.logical_or.accumulate(entered & (to_goal > SUCCESS_RADIUS + settings.margin), axis=1)
-    ends = np.append(np.arange(0, CONTROL_BUDGET, flights.k), CONTROL_BUDGET)
-    success = to_goal[:, ends] < SUCCESS_RADIUS
-    success[:, -1] &= ~flights.collided
-    task = np.where(success, settings.success, -settings.failure)
-    task[:, -1] = np.where(success[:, -1], 0, -settings.failure - settings.unstopped)
-    outcome = task + settings.entry * entered[:, ends] - settings.leaving * left[:, ends]
+    left = (entered & (to_goal > SUCCESS_RADIUS + settings.margin)).any(axis=1)
+    success, said_stop = (to_goal[:, -1] < SUCCESS_RADIUS) & ~flights.collided, stopped.any(axis=1)
+    ending = np.where(
+        success, settings.success * said_stop, -settings.failure - settings.unstopped * ~said_stop
+    )
+    outcome = ending + settings.entry * entered[:, -1] - settings.leaving * left
 
     flown = np.arange(CONTROL_BUDGET) < flights.lengths[:, None]
 
     def by_decision(by_waypoint: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(by_waypoint * flown, ends[:-1], axis=1)
+        return np.add.reduceat(by_waypoint * flown, np.arange(0, CONTROL_BUDGET, flights.k), axis=1)
 
     controls = controls_between(flights.tracks)
     progress = -settings.progress * np.diff(np.maximum(to_goal - SUCCESS_RADIUS, 0))
@@ -55,26 +49,21 @@ def rewards_of(flights: Flights, goals: np.ndarray, invalid: np.ndarray, setting
             settings.smoothness_per_episode,
             settings.smoothness_per_decision,
         )
-        - _capped(settings.invalid * invalid, settings.invalid_per_episode)
+        - _capped(settings.invalid * (invalid & ~stopped), settings.invalid_per_episode)
     )
     return Rewards(outcome, success, shaping, settings.discount**flights.k)
 
 
-def returns_to_go(rewards: Rewards, stop: np.ndarray) -> Returns:
-    """For (B, D) chances of STOP; a sampled one is a chance of 0 or 1. Only shaping is discounted."""
-    deciding, flying_on = np.empty((2, *stop.shape))
-    outcome, shaping = rewards.outcome[:, -1], np.zeros(len(stop))
-    for depth in reversed(range(stop.shape[1])):
-        shaping = rewards.shaping[:, depth] + rewards.discount * shaping
-        flying_on[:, depth] = outcome + shaping
-        outcome = outcome + stop[:, depth] * (rewards.outcome[:, depth] - outcome)
-        shaping = (1 - stop[:, depth]) * shaping
-        deciding[:, depth] = outcome + shaping
-    return Returns(deciding, flying_on)
+def returns_to_go(rewards: Rewards) -> np.ndarray:
+    """(B, D). Only shaping is discounted."""
+    to_go = rewards.shaping.copy()
+    for depth in reversed(range(to_go.shape[1] - 1)):
+        to_go[:, depth] += rewards.discount * to_go[:, depth + 1]
+    return rewards.outcome[:, None] + to_go
 
 
 def _capped(terms: np.ndarray, per_episode: float, per_decision: float = np.inf) -> np.ndarray:
-    """Capped both ways, and from the past alone: a flight's prefix has the rewards of a shorter flight."""
+    """Capped both ways, and from the past alone."""
     total = terms.clip(-per_decision, per_decision).cumsum(axis=1)
     return np.diff(total.clip(-per_episode, per_episode), prepend=0)
 

@@ -1,8 +1,8 @@
-"""The settings of Flow-GRPO. Every default is the paper's; `our_grpo` is our recipe."""
+"""The settings of Flow-GRPO. Every default is the paper's."""
 
 import math
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any
 
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK
@@ -30,7 +30,7 @@ class Exploration:
     rho: float = 0.1  # the share of it that the others get
 
     def __post_init__(self) -> None:
-        _check(self, "grpo.exploration", ("steps", "sigma_max", "modes"), modes=CHUNK)
+        _check(self, "grpo.exploration", ("steps", "sigma_max", "modes", "rho"), modes=CHUNK)
 
 
 @dataclass(frozen=True)
@@ -90,17 +90,13 @@ class Selection:
 
 @dataclass(frozen=True)
 class Grpo:
-    stop: Literal["sampled", "exact"] = "sampled"  # `exact` flies on, and averages over every place to stop
     tasks: int = 48  # in an update
     attempts: int = 8  # of each task
     k: int = CHUNK
     spread_floor: float = 0.5  # under an advantage's standard deviation
     fewest_compared: int = 4
-    control_weight: float = 1.0
-    stop_weight: float = 1.0
     kl: float = 0.01
-    # Sampled STOP only.
-    temperature: float = 1.5
+    temperature: float = 1.5  # of sampled STOP
     overriding: int = 2  # of the attempts
     most_overrides: int = 3
     rank_weight: float = 0.5
@@ -130,30 +126,10 @@ class Grpo:
         _check(self, "grpo", above_zero, k=CHUNK)
         require(self.fit.steps or self.fit.minutes, "give grpo.fit.steps or grpo.fit.minutes")
         require(
-            self.stop == "exact" or self.overriding < self.attempts,
+            self.overriding < self.attempts,
             f"grpo.overriding {self.overriding} leaves none of grpo.attempts {self.attempts} free",
         )
         require(
             self.fewest_compared <= self.attempts,
             f"grpo.fewest_compared {self.fewest_compared} is more than grpo.attempts {self.attempts}",
         )
-
-
-def our_grpo(fit: Fit) -> Grpo:
-    return Grpo(
-        stop="exact",
-        spread_floor=5.0,  # so that attempts which all succeed teach nothing
-        control_weight=0.05,
-        stop_weight=0.1,
-        kl=0.0,  # without it, the gradient pass skips every decision that has nothing to teach
-        calibration_routes=4096,
-        undo_if_worse=True,
-        controller_rate_factor=1.0,
-        fit=fit,
-        # A trained flow undoes the noise of every step but the last, and fast modes barely move an anchor.
-        exploration=Exploration(steps=1, sigma_max=0.5, sigma_min=0.5, rho=0.0),
-        # Pursuit halts to turn and slips sideways to correct, and a route may lead away from its goal.
-        reward=Reward(progress=0.0, direction=0.0, velocity_change=0.0, yaw_rate_change=0.0),
-        mix=Mix(pool=8192, open_after=0),
-        selection=Selection(routes=0),
-    )

@@ -20,7 +20,7 @@ def cosine_basis() -> np.ndarray:
 
 
 class Transitions:
-    """The S stochastic steps. With `rho` 0 the fast modes get no noise, and the density is of the others."""
+    """The S stochastic steps."""
 
     def __init__(self, settings: Exploration, flow_steps: int, device: torch.device) -> None:
         require(
@@ -35,8 +35,8 @@ class Transitions:
         covariance = root @ root.swapaxes(1, 2)
         precisions = np.zeros((CHUNK + 1, *covariance.shape))  # of the first n waypoints alone
         for n in range(1, CHUNK + 1):
-            precisions[n, :, :n, :n] = np.linalg.pinv(covariance[:, :n, :n], 1e-10, hermitian=True)
-        self.log_normaliser = float(2 * np.log(2 * np.pi * spread[spread > 0] ** 2).sum())
+            precisions[n, :, :n, :n] = np.linalg.inv(covariance[:, :n, :n])
+        self.log_normaliser = float(2 * np.log(2 * np.pi * spread**2).sum())
         self.times, self.root, self.covariance, self.precisions = (
             to_device(array, device) for array in (times, root, covariance, precisions)
         )
