@@ -8,7 +8,6 @@ from numba import njit
 
 from xfly_sim_bridge.embedded.outlines import squared_gap
 from xfly_sim_bridge.embedded.raycast import UNCOUNTED
-from xfly_sim_bridge.embedded.renderer import Arrays
 from xfly_sim_bridge.embedded.solids import Geometry, cell_span
 
 VEHICLE_RADIUS = 1.0  # metres, sideways and up and down
@@ -42,13 +41,9 @@ def blocked(
 
 
 @njit(cache=True, **UNCOUNTED)
-def mark_blocked(arrays: Arrays, places: np.ndarray, paths: np.ndarray, hits: np.ndarray) -> None:
-    """For (B, N + 1, 3) paths at (B,) places in an atlas, set in (B, N) `hits` the segments not clear."""
-    for row in range(len(paths)):
-        cells, columns, rows = arrays.cells[places[row, 0] :], places[row, 1], places[row, 2]
-        geometry = Geometry(
-            cells, arrays.solids, arrays.walls, np.int32(columns), np.int32(rows), np.float32(places[row, -1])
-        )
+def mark_blocked(geometry: Geometry, paths: np.ndarray, rows: np.ndarray, hits: np.ndarray) -> None:
+    """For some rows of (B, N + 1, 3) paths, set in (B, N) `hits` the segments that the vehicle cannot fly."""
+    for row in rows:
         for step in range(hits.shape[1]):
             a, b = paths[row, step], paths[row, step + 1]
             hits[row, step] = blocked(geometry, a[0], a[1], a[2], b[0], b[1], b[2], VEHICLE_RADIUS)

@@ -32,26 +32,25 @@ class EmbeddedSimulator:
         return self._scenes[self._number([name])[0]]
 
     def render(self, views: Views) -> Frames:
-        records, failed = pack(views, self._places_of(views.scenes))
+        numbers = self._number(views.scenes)
+        if len(self._places) < len(self._scenes):
+            arrays, self._places = atlas_of(self._scenes)
+            self._device.hold(arrays)
+        records, failed = pack(views, self._places[numbers])
         rgb, depth, building = self._device.draw(records, views.width, views.height)
         return Frames(rgb, failed, depth, building)
 
     def collides(self, scenes: Sequence[str], paths: np.ndarray) -> np.ndarray:
-        places, paths = self._places_of(scenes), np.ascontiguousarray(paths[..., :3], float)
+        numbers, paths = self._number(scenes), np.ascontiguousarray(paths[..., :3], float)
         hits = np.empty((len(paths), paths.shape[1] - 1), bool)
-        if len(paths):
-            mark_blocked(self._atlas, places, paths, hits)
+        rows, ends = np.argsort(numbers), np.bincount(numbers).cumsum().tolist()
+        for scene, first, end in zip(self._scenes, [0, *ends], ends, strict=False):
+            if first < end:
+                mark_blocked(scene.geometry, paths, rows[first:end], hits)
         return hits
 
     def close(self) -> None:
         """Nothing is held but memory."""
-
-    def _places_of(self, names: Sequence[str]) -> np.ndarray:
-        numbers = self._number(names)
-        if len(self._places) < len(self._scenes):
-            self._atlas, self._places = atlas_of(self._scenes)
-            self._device.hold(self._atlas)
-        return self._places[numbers]
 
     def _number(self, names: Sequence[str]) -> np.ndarray:
         for name in set(names).difference(self._numbers):
