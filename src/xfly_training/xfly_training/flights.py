@@ -87,10 +87,8 @@ class Flights:
 def _extend(
     tracks: np.ndarray, lengths: np.ndarray, rows: np.ndarray, poses: np.ndarray, clear: np.ndarray
 ) -> None:
-    for index, row in enumerate(rows):
-        if clear[index]:
-            for ahead in range(CONTROL_BUDGET - lengths[row]):
-                for axis in range(4):
-                    tracks[row, lengths[row] + 1 + ahead, axis] = poses[
-                        index, min(ahead, clear[index] - 1), axis
-                    ]
+    for index in np.flatnonzero(clear):
+        ahead = tracks[rows[index], lengths[rows[index]] + 1 :]
+        for step in range(len(ahead)):
+            for axis in range(4):
+                ahead[step, axis] = poses[index, min(step, clear[index] - 1), axis]

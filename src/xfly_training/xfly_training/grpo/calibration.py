@@ -1,7 +1,8 @@
 """Fits two numbers, a scale and a bias of the STOP logit, to the expected success of held-out flights."""
 
+import logging
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
 from xfly_training import ranks
+from xfly_training.course import Weights, copied_weights
 from xfly_training.evaluation import flights_at_once
 from xfly_training.flights import Flights
 from xfly_training.metrics import first_stop
@@ -23,6 +25,8 @@ THRESHOLDS = np.arange(-6, 6.25, 0.25)  # the logit that becomes an even chance
 # What a doubling of the scale, or a shift of the threshold by 2, must gain: a share of all flights, and
 # some flights more. Without a price, the best scale is infinite and one lucky flight can move the threshold.
 PRICE_SHARE, PRICE_FLIGHTS = 3e-4, 0.5
+
+_log = logging.getLogger(__name__)
 
 
 class Calibration(NamedTuple):
@@ -50,6 +54,30 @@ def calibrate_stop(
         last.weight.mul_(best.scale)
         last.bias.mul_(best.scale).add_(best.bias)
     return best
+
+
+def calibrate_or_undo(
+    policy: Policy, simulator: Simulator, tasks: Sequence[Task], k: int, initial: Weights
+) -> dict[str, Any]:
+    """Calibrate, and go back to any `initial` weights that do better once calibrated. Returns the record."""
+    updated = calibrate_stop(policy, simulator, tasks, k=k)
+    if not initial:
+        return {"calibration": updated._asdict()}
+    weights = copied_weights(policy.network)
+    policy.network.load_state_dict(initial)
+    untouched = calibrate_stop(policy, simulator, tasks, k=k)
+    undone = untouched.after > updated.after
+    if undone:
+        _log.warning(
+            f"grpo: the updates are undone, and only STOP is calibrated: on {len(tasks)} held-out routes "
+            f"they changed success from {untouched.after:.2f}% to {updated.after:.2f}%"
+        )
+    else:
+        policy.network.load_state_dict(weights)
+    return {
+        "calibration": (untouched if undone else updated)._asdict(),
+        "held_out": {"initial": untouched.after, "updated": updated.after, "undone": undone},
+    }
 
 
 def best_calibration(logits: np.ndarray, legal: np.ndarray, inside: np.ndarray) -> Calibration:

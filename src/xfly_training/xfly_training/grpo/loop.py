@@ -1,18 +1,15 @@
 """Flow-GRPO's updates. Each depends only on the seed, its number and the state that is saved."""
 
-import logging
 import time
 from dataclasses import asdict
-from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from xfly_policy.policy import Policy
-from xfly_training.course import Course, Weights, copied_weights, finite_figures
-from xfly_training.grpo.calibration import calibrate_stop
+from xfly_training.course import Course, copied_weights, finite_figures
+from xfly_training.grpo.calibration import calibrate_or_undo
 from xfly_training.grpo.credit import assign_credit
 from xfly_training.grpo.groups import fly_groups, solver
 from xfly_training.grpo.replay import Replay
@@ -25,8 +22,6 @@ from xfly_training.optimiser import Optimiser
 from xfly_training.stage import Stage
 
 POOL, GROUPS = range(2)  # branches of the seed
-
-_log = logging.getLogger(__name__)
 
 
 def train_grpo(policy: Policy, settings: Grpo, material: Material, stage: Stage, seed: int) -> None:
@@ -69,31 +64,8 @@ def train_grpo(policy: Policy, settings: Grpo, material: Material, stage: Stage,
         kept = best_evaluation(scores, settings.selection)
         stage.results["selected"] = {"update": min(kept * fit.round_steps, course.done), **scores[kept]}
     if settings.calibration_routes:
-        stage.results |= _calibrate(policy, settings, material, initial)
-
-
-def _calibrate(policy: Policy, settings: Grpo, material: Material, initial: Weights) -> dict[str, Any]:
-    """Leaves the policy calibrated: with its own weights, or with any `initial` ones that then do better."""
-    tasks = material.held_out(settings.calibration_routes)
-    calibrate = partial(calibrate_stop, policy, material.simulator, tasks, k=settings.k)
-    trained = calibrate()
-    if not initial:
-        return {"calibration": trained._asdict()}
-    weights = copied_weights(policy.network)
-    policy.network.load_state_dict(initial)
-    untrained = calibrate()
-    undone = untrained.after > trained.after
-    if undone:
-        _log.warning(
-            f"grpo: the updates are undone, and only STOP is calibrated: on {len(tasks)} held-out routes "
-            f"they changed success from {untrained.after:.2f}% to {trained.after:.2f}%"
-        )
-    else:
-        policy.network.load_state_dict(weights)
-    return {
-        "calibration": (untrained if undone else trained)._asdict(),
-        "held_out": {"initial": untrained.after, "updated": trained.after, "undone": undone},
-    }
+        tasks = material.held_out(settings.calibration_routes)
+        stage.results |= calibrate_or_undo(policy, material.simulator, tasks, settings.k, initial)
 
 
 class Trainer:
