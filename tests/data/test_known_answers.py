@@ -9,7 +9,7 @@ import pytest
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
 from xfly_training.baselines import still
-from xfly_training.flights import Flight
+from xfly_training.flight import Flight
 from xfly_training.metrics import summarise
 
 OPENFLY = Path(__file__).parents[3] / "shared/data/openfly"

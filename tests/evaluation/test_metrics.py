@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from xfly_core.tasks import Task
-from xfly_training.flights import Flight
+from xfly_training.flight import Flight
 from xfly_training.metrics import OUTCOMES, first_stop, score, summarise
 
 GOAL = np.array([100.0, 0, 0])

@@ -14,7 +14,7 @@ from xfly_core.cli import main
 from xfly_core.task_files import write_tasks
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training import baselines
-from xfly_training.flights import Flight
+from xfly_training.flight import Flight
 from xfly_training.report import interval, write_report
 
 TASKS = make_tasks("val", 3, 0, "city_grid_1")

@@ -7,7 +7,7 @@ import numpy as np
 from xfly_core.geometry import CONTROL_BUDGET, MAX_STEP, SUCCESS_RADIUS, distance, poses_after
 from xfly_core.tasks import Task
 from xfly_sim_bridge.simulator import Simulator
-from xfly_training.flights import Flight
+from xfly_training.flight import Flight
 
 
 def still(tasks: Sequence[Task]) -> list[Flight]:

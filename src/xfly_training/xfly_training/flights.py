@@ -1,4 +1,4 @@
-"""What was flown: one flight, and a batch that a rollout fills in."""
+"""The batch of flights that a rollout fills in."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -7,17 +7,7 @@ import numba
 import numpy as np
 
 from xfly_core.geometry import CONTROL_BUDGET
-
-
-@dataclass(frozen=True)
-class Flight:
-    """A flight with STOP disabled."""
-
-    track: np.ndarray  # (controls + 1, 4); a collision's own control is left out
-    anchors: np.ndarray  # (D,) indices into the track at which a decision was made
-    stop_probability: np.ndarray  # (D,)
-    collided: bool = False
-    failed: bool = False  # a render failed, or the policy's output was not finite
+from xfly_training.flight import Flight
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from xfly_core.files import atomic
 from xfly_core.tasks import Task
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
-from xfly_training.flights import Flight
+from xfly_training.flight import Flight
 from xfly_training.metrics import score
 from xfly_training.report_maps import flight_map
 

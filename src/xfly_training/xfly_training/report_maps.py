@@ -9,7 +9,7 @@ from PIL import Image
 from xfly_core.tasks import Task
 from xfly_sim_bridge.embedded.maps import top_down
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
-from xfly_training.flights import Flight
+from xfly_training.flight import Flight
 from xfly_training.metrics import first_stop
 
 SIZE = 448  # pixels

@@ -17,7 +17,7 @@ from xfly_core.options import World, parse
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
 from xfly_policy.driver_settings import NAME_A_CHECKPOINT
-from xfly_training.flights import Flight
+from xfly_training.flight import Flight
 from xfly_training.metrics import summarise
 
 if TYPE_CHECKING:

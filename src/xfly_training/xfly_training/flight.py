@@ -1,0 +1,16 @@
+"""One flight, as metrics and reports read it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Flight:
+    """A flight with STOP disabled."""
+
+    track: np.ndarray  # (controls + 1, 4); a collision's own control is left out
+    anchors: np.ndarray  # (D,) indices into the track at which a decision was made
+    stop_probability: np.ndarray  # (D,)
+    collided: bool = False
+    failed: bool = False  # a render failed, or the policy's output was not finite
