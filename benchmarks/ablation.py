@@ -6,38 +6,29 @@ the routes for the score of the other. It needs a GPU.
 
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from xfly_core.geometry import SUCCESS_RADIUS, distance
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.acceleration import accelerate
-from xfly_training.evaluation import flights_at_once
-from xfly_training.flights import Flights
-from xfly_training.grpo.calibration import best_calibration
+from xfly_training.grpo.calibration import best_calibration, fly_to_the_end
 from xfly_training.grpo.loop import Trainer
 from xfly_training.job import Job
 from xfly_training.material import Material
-from xfly_training.metrics import first_stop
+from xfly_training.metrics import summarise
 from xfly_training.presets import plan_for
-from xfly_training.rollout import fly, route_seeds
 
 
 def success(policy: Policy, material: Material, routes: int) -> str:
-    tasks, size = make_tasks("val", routes, seed=1), flights_at_once(policy)
-    batches = [tasks[first : first + size] for first in range(0, routes, size)]
-    flights = Flights.joined(
-        [fly(policy, material.simulator, some, route_seeds(some, 0)) for some in batches]
-    )
-    goals = np.array([task.goal for task in tasks])
-    inside = distance(flights.anchors, goals[:, None]) < SUCCESS_RADIUS
-    ends_inside = (distance(flights.tracks[:, -1], goals) < SUCCESS_RADIUS) & ~flights.collided
+    tasks = make_tasks("val", routes, seed=1)
+    flights, inside = fly_to_the_end(policy, material.simulator, tasks)
 
     def scored(logits: np.ndarray) -> float:
-        ending = first_stop(flights.legal * (1 + np.tanh(logits / 2)) / 2)
-        return 100 * (ending * np.column_stack([inside, ends_inside])).sum(axis=1).mean()
+        stopping = replace(flights, stop_probability=flights.legal * (1 + np.tanh(logits / 2)) / 2)
+        return summarise(tasks, [stopping.flight(row) for row in range(routes)])["sr"]
 
     logits, first_half = flights.stop_logit.copy(), np.arange(routes) < routes // 2
     for half in first_half, ~first_half:

@@ -15,7 +15,7 @@ from xfly_sim_bridge.simulator import Views
 from xfly_training.fitting import Fit
 from xfly_training.grpo.calibration import best_calibration, calibrate_stop
 from xfly_training.grpo.credit import advantages, assign_credit, rank_loss, rank_pairs
-from xfly_training.grpo.groups import fly_groups
+from xfly_training.grpo.groups import fly_groups, solver
 from xfly_training.grpo.loop import Trainer, train_grpo
 from xfly_training.grpo.replay import Replay
 from xfly_training.grpo.rewards import returns_to_go, rewards_of
@@ -33,9 +33,8 @@ TASKS = [task_ahead(metres) for metres in (48, 72, 99, 51)]
 
 def explore(policy, settings=PAPER, simulator=None, tasks=TASKS):
     transitions = Transitions(settings.exploration, 6, policy.device)
-    groups, readings = fly_groups(
-        policy, simulator or Corridor(), tasks, settings, transitions, np.random.default_rng(2)
-    )
+    rng, solve = np.random.default_rng(2), solver(policy, transitions)
+    groups, readings = fly_groups(policy, simulator or Corridor(), tasks, settings, transitions, rng, solve)
     return groups, readings, transitions
 
 

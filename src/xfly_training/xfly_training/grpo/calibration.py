@@ -36,18 +36,26 @@ class Calibration(NamedTuple):
     after: float
 
 
-def calibrate_stop(
+def fly_to_the_end(
     policy: Policy, simulator: Simulator, tasks: Sequence[Task], seed: int = 0, k: int = CHUNK
-) -> Calibration:
-    """Fly tasks that were not trained on, and fold the best scale and bias into the STOP head."""
+) -> tuple[Flights, np.ndarray]:
+    """Whole flights, which show what any STOP rule would do, and their (B, D) anchors inside the region."""
     seeds = route_seeds(tasks, seed)
     batches = ranks.batches(len(tasks), flights_at_once(policy))
     flights = Flights.joined(
         ranks.chained([fly(policy, simulator, tasks[own], seeds[own], k) for own in batches])
     )
+    goals = np.array([task.goal for task in tasks])
+    return flights, distance(flights.anchors, goals[:, None]) < SUCCESS_RADIUS
+
+
+def calibrate_stop(
+    policy: Policy, simulator: Simulator, tasks: Sequence[Task], seed: int = 0, k: int = CHUNK
+) -> Calibration:
+    """Fly tasks that were not trained on, and fold the best scale and bias into the STOP head."""
+    flights, inside = fly_to_the_end(policy, simulator, tasks, seed, k)
     whole = ~flights.failed
     require(whole.any(), "every flight to calibrate STOP on failed; is the simulator running?")
-    inside = distance(flights.anchors, np.array([task.goal for task in tasks])[:, None]) < SUCCESS_RADIUS
     best = best_calibration(flights.stop_logit[whole], flights.legal[whole], inside[whole])
     last = cast(nn.Linear, policy.network.stop_head[-1])
     with torch.no_grad():

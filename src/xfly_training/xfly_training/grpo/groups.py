@@ -83,10 +83,9 @@ def fly_groups(
     settings: Grpo,
     transitions: Transitions,
     rng: np.random.Generator,
-    solve: Solver | None = None,
+    solve: Solver,
 ) -> tuple[Groups, list[Reading]]:
     """Every rank draws all the noise, so an attempt is the same whichever of them flies it."""
-    solve = solve or solver(policy, transitions)
     size = settings.attempts
     shape = len(tasks) * size, -(-CONTROL_BUDGET // settings.k)
     seeds = rng.integers(2**31, size=len(tasks))  # a group shares its light, and where each flow starts
