@@ -1,12 +1,14 @@
 """The `lite` backbone: the first stages of a ResNet, and the first layers of a sentence encoder."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import BertModel, BertTokenizer, ResNetModel
+from transformers.models.resnet.modeling_resnet import ResNetShortCut
 
 from xfly_core.errors import require
 from xfly_policy.backbones.base import Backbone, SlowTokens, pretrained
@@ -23,11 +25,11 @@ class Encoders(Backbone):
         super().__init__(config, device)
         require(config.image_size % PATCH == 0, f"image_size {config.image_size} is no multiple of {PATCH}")
         resnet = pretrained(ResNetModel, config.model, dtype=torch.float32)
-        self.early = nn.Sequential(resnet.embedder, *resnet.encoder.stages[:2])
-        self.late = resnet.encoder.stages[2]
         _fold_batch_norms(resnet)
         if device.type == "cuda":
-            resnet.embedder.embedder.convolution = DeepStem(resnet.embedder.embedder.convolution)
+            suit_tensor_cores(resnet)
+        self.early = nn.Sequential(resnet.embedder, *resnet.encoder.stages[:2])
+        self.late = resnet.encoder.stages[2]
         resnet.requires_grad_(False).to(device, self.dtype, memory_format=torch.channels_last)
         self.mean, self.std = 255 * torch.tensor([IMAGENET_MEAN, IMAGENET_STD], device=device)
 
@@ -64,22 +66,35 @@ class Encoders(Backbone):
         ).last_hidden_state
 
 
+def suit_tensor_cores(resnet: ResNetModel) -> None:
+    """Rearrange a ResNet whose batch norms are folded. Its features stay the same."""
+    resnet.set_submodule("embedder", DeepStem(resnet.embedder.embedder.convolution, resnet.embedder.pooler))
+    for shortcut in list(resnet.modules()):
+        # cuDNN picks a slow kernel for a 1 x 1 convolution that strides, so the pixels are skipped before it.
+        if isinstance(shortcut, ResNetShortCut):
+            skip = nn.AvgPool2d(1, shortcut.convolution.stride[0])
+            shortcut.convolution.stride = 1, 1
+            shortcut.set_submodule("convolution", nn.Sequential(skip, shortcut.convolution))
+
+
 class DeepStem(nn.Module):
     """A ResNet's first convolution, 7 x 7 at stride 2, as the 4 x 4 one that gives the same on 2 x 2 blocks.
 
-    Tensor cores work on 16 channels at a time, and are mostly idle on 3.
+    Tensor cores work on 16 channels at a time, and are mostly idle on 3. The bias and the ReLU come after
+    the max pool, where there is a quarter as much to do.
     """
 
-    def __init__(self, stem: nn.Conv2d) -> None:
+    def __init__(self, stem: nn.Conv2d, pool: nn.MaxPool2d) -> None:
         super().__init__()
         self.weight = nn.Parameter(
             F.pad(F.pixel_unshuffle(F.pad(stem.weight, (1, 0, 1, 0)), 2), (0, 0, 0, 0, 0, 4))
         )
-        self.bias = stem.bias
+        self.bias, self.pool = cast(Tensor, stem.bias), pool
 
     def forward(self, pixels: Tensor) -> Tensor:
         blocks = F.pad(F.pixel_unshuffle(pixels, 2), (2, 1, 2, 1, 0, 4))
-        return F.conv2d(blocks.contiguous(memory_format=torch.channels_last), self.weight, self.bias)
+        pooled = self.pool(F.conv2d(blocks.contiguous(memory_format=torch.channels_last), self.weight))
+        return F.relu(pooled + self.bias[:, None, None])
 
 
 def _fold_batch_norms(resnet: nn.Module) -> None:
