@@ -14,6 +14,7 @@ from xfly_policy.policy import Policy
 from xfly_training.bench.stock import Stock
 
 CAMERA_FRAME = (480, 640)  # for `lite`; a VLM is timed at its own size
+FEWEST_TIMES = 3  # so that one pause cannot move the median
 
 
 class Size(NamedTuple):
@@ -26,7 +27,7 @@ def median_seconds(work: Callable[[], object], seconds: float) -> float:
     """Repeat for about this long, after one call that is not counted. The work waits for its own results."""
     work()
     times: list[float] = []
-    while not times or sum(times) < seconds:
+    while len(times) < FEWEST_TIMES or sum(times) < seconds:
         began = time.perf_counter()
         work()
         times.append(time.perf_counter() - began)
