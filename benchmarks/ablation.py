@@ -14,7 +14,7 @@ import numpy as np
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.acceleration import accelerate
-from xfly_training.grpo.calibration import best_calibration, fly_to_the_end
+from xfly_training.grpo.calibration import best_calibration, fly_to_the_end, stop_chances
 from xfly_training.grpo.loop import Trainer
 from xfly_training.job import Job
 from xfly_training.material import Material
@@ -27,7 +27,7 @@ def success(policy: Policy, material: Material, routes: int) -> str:
     flights, inside = fly_to_the_end(policy, material.simulator, tasks)
 
     def scored(logits: np.ndarray) -> float:
-        stopping = replace(flights, stop_probability=flights.legal * (1 + np.tanh(logits / 2)) / 2)
+        stopping = replace(flights, stop_probability=stop_chances(logits, flights.legal))
         return summarise(tasks, [stopping.flight(row) for row in range(routes)])["sr"]
 
     logits, first_half = flights.stop_logit.copy(), np.arange(routes) < routes // 2

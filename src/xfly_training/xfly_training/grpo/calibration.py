@@ -88,11 +88,16 @@ def calibrate_or_undo(
     }
 
 
+def stop_chances(logits: np.ndarray, legal: np.ndarray) -> np.ndarray:
+    """The sigmoid, in a form that cannot overflow, and 0 where STOP is not legal."""
+    return legal * (1 + np.tanh(logits / 2)) / 2
+
+
 def best_calibration(logits: np.ndarray, legal: np.ndarray, inside: np.ndarray) -> Calibration:
     """From (B, D) decisions. Only a STOP counts: a policy that hovers at its goal must still say so."""
 
     def success(scale: float, threshold: float) -> float:
-        probability = legal * (1 + np.tanh(scale * (logits - threshold) / 2)) / 2
+        probability = stop_chances(scale * (logits - threshold), legal)
         return float((first_stop(probability)[:, :-1] * inside).sum(axis=1).mean())
 
     table = np.array([[success(scale, threshold) for threshold in THRESHOLDS] for scale in SCALES])
