@@ -13,11 +13,11 @@ import numpy as np
 
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.splits import make_tasks
-from xfly_training.acceleration import accelerate
+from xfly_training.data.sources import Material
+from xfly_training.engine.compiling import accelerate
 from xfly_training.grpo.calibration import best_calibration, fly_to_the_end, stop_chances
 from xfly_training.grpo.loop import Trainer
 from xfly_training.job import Job
-from xfly_training.material import Material
 from xfly_training.metrics import summarise
 from xfly_training.presets import plan_for
 

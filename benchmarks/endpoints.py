@@ -10,8 +10,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from simulators.scenery import simulator_on, views_of
-from simulators.stand_ins import AirSim, Cosys, StandIn, UnrealCv
+from sim_bridge.remote.scenery import simulator_on, views_of
+from sim_bridge.remote.stand_ins import AirSim, Cosys, StandIn, UnrealCv
 
 SECONDS_A_FRAME = 0.1
 FRAMES = 48

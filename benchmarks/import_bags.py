@@ -9,7 +9,7 @@ import numpy as np
 from import_timing import timed_import
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from data import bags
+from training.data import bags
 
 FRAMES = 500  # in the smaller bag
 RATE = 30  # frames per second, flown at 5 m/s

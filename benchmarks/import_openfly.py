@@ -17,7 +17,7 @@ from import_timing import timed_import
 from xfly_training.data.training_set import TrainingSet
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from data import routes
+from training.data import routes
 
 KINDS = 100  # different routes; the others are links to their frames
 SAMPLES = 500

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from xfly_sim_bridge.embedded.cities import ALTITUDE, SIDE, load_scene
+from xfly_sim_bridge.embedded.city.cities import ALTITUDE, SIDE, load_scene
+from xfly_sim_bridge.embedded.city.streets import PLANS
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
-from xfly_sim_bridge.embedded.streets import PLANS
 from xfly_sim_bridge.simulator import Views
 
 CITIES = [f"city_{plan}_{seed}" for plan in PLANS for seed in range(15)]

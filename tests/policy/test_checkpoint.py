@@ -5,7 +5,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from grpo.toys import Pixels, toy_policy
+from training.grpo.toys import Pixels, toy_policy
 from xfly_core.camera import Camera
 from xfly_core.errors import InputError
 from xfly_policy.checkpoint import CONFIG, WEIGHTS, fingerprint

@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from evaluation.steady import AHEAD, HOVER, LEFT, UP, route
-from grpo.toys import Pixels, toy_policy
+from training.evaluation.steady import AHEAD, HOVER, LEFT, UP, route
+from training.grpo.toys import Pixels, toy_policy
 from xfly_policy import checkpoint
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy

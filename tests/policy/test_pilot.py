@@ -7,9 +7,9 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from evaluation.steady import AHEAD, route, steady_policy
-from grpo.toys import NETWORK
-from vlm.conftest import CPU, DECODER, TOWER
+from policy.backbones.conftest import CPU, DECODER, TOWER
+from training.evaluation.steady import AHEAD, route, steady_policy
+from training.grpo.toys import NETWORK
 from xfly_core.errors import InputError
 from xfly_core.geometry import poses_after
 from xfly_policy.backbones import load_backbone
@@ -21,10 +21,10 @@ from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_sim_bridge.simulator import Views
 from xfly_training.bench.random_qwen import random_qwen
-from xfly_training.lessons import Lessons, Routes
-from xfly_training.rollout import fly
-from xfly_training.simulated import SimulatedWindows
-from xfly_training.windows import Windows, observe, perceive
+from xfly_training.data.batches import Windows, observe, perceive
+from xfly_training.data.samples import Lessons, Routes
+from xfly_training.data.simulated import SimulatedWindows
+from xfly_training.rollout.flying import fly
 
 SEEDS = np.array([11, 12, 13])
 

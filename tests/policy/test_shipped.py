@@ -10,7 +10,7 @@ from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import landmark_pairs, make_tasks
 from xfly_training.metrics import score
-from xfly_training.rollout import fly
+from xfly_training.rollout.flying import fly
 
 
 @pytest.fixture(scope="module")

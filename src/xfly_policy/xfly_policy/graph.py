@@ -14,8 +14,8 @@ from xfly_core.errors import require
 from xfly_core.options import World
 from xfly_core.processes import NodeProcess, read_parameter_file
 from xfly_core.settings import Settings, setting
-from xfly_policy.driver_settings import NAME_A_CHECKPOINT, SHIPPED, DriverSettings, PolicySettings
 from xfly_policy.follower.settings import FollowerSettings
+from xfly_policy.mission.settings import NAME_A_CHECKPOINT, SHIPPED, DriverSettings, PolicySettings
 
 POLICY, FOLLOWER = "xfly_policy.ros.policy_node", "xfly_policy.ros.follower_node"
 BRIDGE = "xfly_sim_bridge.ros.bridge_node"

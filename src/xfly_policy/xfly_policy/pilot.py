@@ -13,10 +13,10 @@ from torch import Tensor
 
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET, poses_after
-from xfly_policy.devices import to_device
-from xfly_policy.layers import Memory
-from xfly_policy.motion import keyframe_steps, observe_motion
-from xfly_policy.network import SlowCache
+from xfly_policy.model.layers import Memory
+from xfly_policy.model.motion import keyframe_steps, observe_motion
+from xfly_policy.model.network import SlowCache
+from xfly_policy.runtime.devices import to_device
 
 if TYPE_CHECKING:
     from xfly_policy.policy import Policy

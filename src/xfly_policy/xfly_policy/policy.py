@@ -15,13 +15,13 @@ from xfly_policy import checkpoint
 from xfly_policy.backbones import load_backbone
 from xfly_policy.backbones.base import Backbone
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, PolicyConfig
-from xfly_policy.cuda_graphs import Replayed
-from xfly_policy.devices import find_device, to_device
-from xfly_policy.layers import Memory
-from xfly_policy.motion import Motion
-from xfly_policy.network import Network, SlowCache
+from xfly_policy.model.layers import Memory
+from xfly_policy.model.motion import Motion
+from xfly_policy.model.network import Network, SlowCache
 from xfly_policy.pilot import Pilot, Sampler
-from xfly_policy.preparation import crop_fractions, prepare
+from xfly_policy.runtime.cuda_graphs import Replayed
+from xfly_policy.runtime.devices import find_device, to_device
+from xfly_policy.runtime.preparation import crop_fractions, prepare
 
 
 class Policy:

@@ -12,9 +12,9 @@ from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
-from xfly_training.flight import Flight
-from xfly_training.flights import Flights
-from xfly_training.rollout import fly, route_seeds
+from xfly_training.rollout.flight import Flight
+from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flying import fly, route_seeds
 
 NEGLIGIBLE = 1e-4  # a flight that has arrived, and would still be flying with less chance than this, is ended
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from xfly_core.geometry import SUCCESS_RADIUS, distance, step_lengths
 from xfly_core.tasks import Task
-from xfly_training.flight import Flight
+from xfly_training.rollout.flight import Flight
 
 OUTCOMES = ("success_stop", "success_no_stop", "navigation", "no_stop", "early", "late")
 RATES = ("sr", "osr", "spl", "sr_deployed", "collision_rate", "anchor_reach", "dense_reach")

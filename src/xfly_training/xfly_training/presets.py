@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from xfly_core.errors import InputError, require
 from xfly_policy.config import POLICIES, PolicyConfig
-from xfly_training.bc import Bc
-from xfly_training.dagger import Dagger
-from xfly_training.fitting import Fit
 from xfly_training.grpo.settings import Grpo, Mix, Selection
-from xfly_training.losses import LossWeights
+from xfly_training.imitation.bc import Bc
+from xfly_training.imitation.dagger import Dagger
+from xfly_training.imitation.losses import LossWeights
+from xfly_training.imitation.trainer import Fit
 
 Settings = TypeVar("Settings")
 

@@ -13,15 +13,15 @@ from xfly_core.errors import require
 from xfly_policy import checkpoint
 from xfly_policy.config import PolicyConfig
 from xfly_policy.policy import Policy
-from xfly_training import ranks
-from xfly_training.acceleration import accelerate
-from xfly_training.bc import train_bc
-from xfly_training.dagger import train_dagger
+from xfly_training.data.sources import Material
+from xfly_training.engine import ranks
+from xfly_training.engine.compiling import accelerate
+from xfly_training.engine.run_dir import Listener, Stage
 from xfly_training.grpo.loop import train_grpo
+from xfly_training.imitation.bc import train_bc
+from xfly_training.imitation.dagger import train_dagger
 from xfly_training.job import STAGES, Job
-from xfly_training.material import Material
 from xfly_training.presets import Plan, overridden, plan_for
-from xfly_training.stage import Listener, Stage
 
 TRAINERS: dict[str, Callable[..., None]] = {"bc": train_bc, "dagger": train_dagger, "grpo": train_grpo}
 

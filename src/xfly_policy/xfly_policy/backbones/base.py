@@ -12,8 +12,8 @@ from transformers.utils import logging
 
 from xfly_core.errors import InputError, require
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
-from xfly_policy.cuda_graphs import Replayed
-from xfly_policy.devices import to_device
+from xfly_policy.runtime.cuda_graphs import Replayed
+from xfly_policy.runtime.devices import to_device
 
 MAX_INSTRUCTION_CHARACTERS = 20 * MAX_INSTRUCTION_TOKENS  # refused without tokenising
 

@@ -13,7 +13,7 @@ from transformers.models.resnet.modeling_resnet import ResNetShortCut
 from xfly_core.errors import require
 from xfly_policy.backbones.base import Backbone, SlowTokens, pretrained
 from xfly_policy.config import BackboneConfig
-from xfly_policy.devices import to_device
+from xfly_policy.runtime.devices import to_device
 
 PATCH = 16  # pixels: the stride of the ResNet's third stage
 SWATCH = 4  # pixels averaged into one raw colour; ImageNet features alone blur beige into grey

@@ -16,8 +16,8 @@ from xfly_policy.backbones.compiling import any_attention, compile_layers
 from xfly_policy.backbones.families import FAMILIES
 from xfly_policy.backbones.loading import Parts, layers_needed, load_parts
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
-from xfly_policy.cuda_graphs import Replayed
-from xfly_policy.devices import to_device
+from xfly_policy.runtime.cuda_graphs import Replayed
+from xfly_policy.runtime.devices import to_device
 
 AT_ONCE = 16  # frames or prompts in one pass: enough to fill a GPU, in 1.5 GB at the paper's size
 

@@ -47,7 +47,7 @@ def main(arguments: list[str]) -> int:
     )
     graph.nodes()  # refuses what cannot be flown before ROS is loaded
     try:
-        from xfly_policy.ros.flight import fly
+        from xfly_policy.ros.graph_run import fly
     except ModuleNotFoundError as error:
         raise InputError(f"{error}: source a ROS 2 distribution, or install `xfly[ros]`") from None
     for number in (signal.SIGINT, signal.SIGTERM):  # either one ends the nodes in order

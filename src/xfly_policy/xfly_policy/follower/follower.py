@@ -11,10 +11,10 @@ import numpy as np
 
 from xfly_core.geometry import CHUNK
 from xfly_core.missions import SECOND, Chunk, Progress, Status
+from xfly_policy.follower.chunk_flight import Flight
+from xfly_policy.follower.chunk_path import Plan
 from xfly_policy.follower.faults import Fault, hold_reason
-from xfly_policy.follower.flight import Flight
-from xfly_policy.follower.mission import Mission
-from xfly_policy.follower.plan import Plan
+from xfly_policy.follower.mission_record import Mission
 from xfly_policy.follower.senses import Senses
 from xfly_policy.follower.setpoint import Setpoint
 from xfly_policy.follower.settings import FollowerSettings

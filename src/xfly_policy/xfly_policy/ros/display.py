@@ -5,9 +5,9 @@ from rclpy.node import Node
 
 from xfly_core.ros import topics
 from xfly_core.ros.messages import image_message, path_message
-from xfly_policy.mission import Mission
-from xfly_policy.overlay import draw_chunk
+from xfly_policy.mission.mission import Mission
 from xfly_policy.ros.senses import Senses
+from xfly_policy.viz.overlay import draw_chunk
 
 
 class Display:

@@ -5,7 +5,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from xfly_core.errors import InputError, require
 from xfly_core.ros.nodes import run
 from xfly_core.ros.parameters import declare
-from xfly_policy.driver_settings import NAME_A_CHECKPOINT, PolicySettings
+from xfly_policy.mission.settings import NAME_A_CHECKPOINT, PolicySettings
 from xfly_policy.ros.driver import MissionDriver
 
 SUCCESS = TransitionCallbackReturn.SUCCESS
@@ -25,7 +25,7 @@ class PolicyNode(LifecycleNode):
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
-            from xfly_policy.learned_decider import LearnedDecider
+            from xfly_policy.mission.learned_decider import LearnedDecider
 
             self._decider = LearnedDecider(self._settings, self._driver.settings.k)
         except Exception as error:  # rclpy would swallow it without a word

@@ -18,8 +18,8 @@ from xfly_core.pose_history import PoseHistory
 from xfly_core.ros import topics
 from xfly_core.ros.inputs import ImageSubscription
 from xfly_core.ros.nodes import now
-from xfly_policy.driver_settings import DriverSettings
-from xfly_policy.mission import View
+from xfly_policy.mission.mission import View
+from xfly_policy.mission.settings import DriverSettings
 
 KEPT_IMAGES = 8  # an image waits here until the pose at its stamp has come
 FROZEN_DISTANCE, FROZEN_TURN = 1.0, math.radians(10)  # motion that must change some pixel

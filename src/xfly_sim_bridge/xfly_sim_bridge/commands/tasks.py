@@ -33,8 +33,8 @@ def main(arguments: list[str]) -> int:
     require(not onto_map, f"--out {options.out} is the map itself; name another file")
 
     from xfly_core.task_files import write_tasks
-    from xfly_sim_bridge.embedded.instructions import Phrasing
     from xfly_sim_bridge.embedded.splits import make_tasks
+    from xfly_sim_bridge.tasks.language.instructions import Phrasing
 
     phrasing: Phrasing = "held_out" if options.held_out_phrasing else "train"
     tasks = make_tasks(options.split, options.count, options.seed, options.scene, phrasing)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from xfly_sim_bridge.embedded.atlas import atlas_of
-from xfly_sim_bridge.embedded.cities import load_scene
-from xfly_sim_bridge.embedded.clearance import mark_blocked
-from xfly_sim_bridge.embedded.cpu import Cpu
-from xfly_sim_bridge.embedded.scene import Scene
-from xfly_sim_bridge.embedded.views import PLACE, pack
+from xfly_sim_bridge.embedded.city.cities import load_scene
+from xfly_sim_bridge.embedded.city.clearance import mark_blocked
+from xfly_sim_bridge.embedded.city.scene import Scene
+from xfly_sim_bridge.embedded.render.atlas import atlas_of
+from xfly_sim_bridge.embedded.render.cpu import Cpu
+from xfly_sim_bridge.embedded.render.views import PLACE, pack
 from xfly_sim_bridge.simulator import Frames, Views
 
 
@@ -21,7 +21,7 @@ class EmbeddedSimulator:
         if device == "cpu":
             self._device: Any = Cpu()
         else:
-            from xfly_sim_bridge.embedded.gpu import Gpu
+            from xfly_sim_bridge.embedded.render.gpu import Gpu
 
             self._device = Gpu(device)
         self._scenes: list[Scene] = [load_scene(scene)] if scene else []

@@ -13,14 +13,14 @@ import numpy as np
 from xfly_core.errors import require
 from xfly_core.geometry import distance
 from xfly_core.tasks import Leg, Split, Task
-from xfly_sim_bridge.embedded import routes
-from xfly_sim_bridge.embedded.cities import load_scene
-from xfly_sim_bridge.embedded.draws import derive, derive_each
-from xfly_sim_bridge.embedded.horizon import skyline_of
-from xfly_sim_bridge.embedded.instructions import Phrasing, instructions_for, plain_phrase
-from xfly_sim_bridge.embedded.landmarks import ROOF
-from xfly_sim_bridge.embedded.legs import CLIMBS, TURNS, Airspace
-from xfly_sim_bridge.embedded.scene import Scene
+from xfly_sim_bridge.embedded.city.cities import load_scene
+from xfly_sim_bridge.embedded.city.scene import Scene
+from xfly_sim_bridge.tasks.draws import derive, derive_each
+from xfly_sim_bridge.tasks.language.instructions import Phrasing, instructions_for, plain_phrase
+from xfly_sim_bridge.tasks.planning import routes
+from xfly_sim_bridge.tasks.planning.horizon import skyline_of
+from xfly_sim_bridge.tasks.planning.landmarks import ROOF
+from xfly_sim_bridge.tasks.planning.legs import CLIMBS, TURNS, Airspace
 
 
 def _cities(plans: Sequence[str], seeds: range) -> tuple[str, ...]:

@@ -19,11 +19,11 @@ from xfly_core.ros import topics
 from xfly_core.ros.messages import header, path_message
 from xfly_core.ros.nodes import now, run, wall_timer
 from xfly_core.ros.parameters import declare
-from xfly_sim_bridge import start
-from xfly_sim_bridge.bridge_settings import ClockSettings, SensorSettings, VehicleSettings, WorldSettings
-from xfly_sim_bridge.pacing import TICK, Pacing
+from xfly_sim_bridge.bridge import start
+from xfly_sim_bridge.bridge.pacing import TICK, Pacing
+from xfly_sim_bridge.bridge.settings import ClockSettings, SensorSettings, VehicleSettings, WorldSettings
+from xfly_sim_bridge.bridge.vehicle import Vehicle
 from xfly_sim_bridge.ros.sensors import WORLD_FRAME, Sensors
-from xfly_sim_bridge.vehicle import Vehicle
 from xfly_sim_bridge.worlds import open_simulator
 
 ANNOUNCEMENT_PERIOD = 3.0  # real seconds

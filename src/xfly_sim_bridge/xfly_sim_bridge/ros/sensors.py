@@ -16,9 +16,9 @@ from xfly_core.errors import require
 from xfly_core.missions import SECOND
 from xfly_core.ros import topics
 from xfly_core.ros.messages import camera_info_message, image_message, pose_message
-from xfly_sim_bridge.bridge_settings import SensorSettings
+from xfly_sim_bridge.bridge.settings import SensorSettings
+from xfly_sim_bridge.bridge.vehicle import Vehicle
 from xfly_sim_bridge.simulator import Frames, Simulator, Views
-from xfly_sim_bridge.vehicle import Vehicle
 
 WORLD_FRAME, CAMERA_FRAME = "map", "camera"
 MAX_OUTAGE = 30  # real seconds

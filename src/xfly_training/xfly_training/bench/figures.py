@@ -16,13 +16,13 @@ from xfly_core.errors import require
 from xfly_policy.backbones.loading import Parts, load_parts
 from xfly_policy.backbones.vlm import Vlm
 from xfly_policy.config import POLICIES
-from xfly_policy.devices import find_device
 from xfly_policy.policy import Policy
+from xfly_policy.runtime.devices import find_device
 from xfly_training.bench.flight import Size, differences, time_flight
 from xfly_training.bench.learning import time_bc, time_grpo
 from xfly_training.bench.random_qwen import random_qwen
 from xfly_training.bench.stock import Stock
-from xfly_training.fitting import Fit, easy_shard
+from xfly_training.imitation.trainer import Fit, easy_shard
 
 Row = dict[str, Any]
 PLAIN_BATCH = 16  # windows in a step of the baseline, each with its own keyframes

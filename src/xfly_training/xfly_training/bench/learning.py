@@ -11,16 +11,16 @@ import torch
 
 from xfly_core.geometry import CHUNK
 from xfly_policy.policy import Policy
-from xfly_training.bc import Bc
 from xfly_training.bench.flight import median_seconds, random_frames
 from xfly_training.bench.stock import Stock
-from xfly_training.fitting import Fit, Learner
+from xfly_training.data.batches import Windows
+from xfly_training.data.sources import Material
+from xfly_training.engine.optimiser import Optimiser
 from xfly_training.grpo.loop import Trainer
 from xfly_training.grpo.settings import Grpo
+from xfly_training.imitation.bc import Bc
+from xfly_training.imitation.trainer import Fit, Learner
 from xfly_training.job import Job
-from xfly_training.material import Material
-from xfly_training.optimiser import Optimiser
-from xfly_training.windows import Windows
 
 STOP_CHANCE = 1 / 4  # at a decision: attempts then average 32 controls, as OpenFly's median route has 28
 

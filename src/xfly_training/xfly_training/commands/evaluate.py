@@ -16,9 +16,9 @@ from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
 from xfly_core.options import World, parse
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
-from xfly_policy.driver_settings import NAME_A_CHECKPOINT
-from xfly_training.flight import Flight
+from xfly_policy.mission.settings import NAME_A_CHECKPOINT
 from xfly_training.metrics import summarise
+from xfly_training.rollout.flight import Flight
 
 if TYPE_CHECKING:
     from xfly_sim_bridge.simulator import Simulator
@@ -85,7 +85,7 @@ def main(arguments: list[str]) -> int:
 
 def _report(options: Options, path: Path, tasks: list[Task], flights: dict[str, list[Flight]]) -> None:
     from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
-    from xfly_training.report import write_report
+    from xfly_training.reports.page import write_report
 
     assert options.tasks
     flew = options.policy != "still"
@@ -106,7 +106,7 @@ def _score_data(options: Options) -> int:
     from xfly_policy.policy import Policy
     from xfly_training.data.recorded import Recordings
     from xfly_training.data.scoring import score_recordings, table
-    from xfly_training.progress import progress_bars
+    from xfly_training.engine.progress import progress_bars
 
     recordings = Recordings(options.data)
     policy = Policy.load(options.checkpoint, options.device)
@@ -128,13 +128,13 @@ def _score_data(options: Options) -> int:
 def _flights(options: Options, tasks: list[Task]) -> dict[str, list[Flight]]:
     """The policy's flights, and after them the baselines' if there is to be a report."""
     from xfly_sim_bridge.worlds import open_simulator
-    from xfly_training import baselines
+    from xfly_training.rollout import baselines
 
     if options.policy == "still":
         return {"still": baselines.still(tasks)}
     device = "cpu"
     if options.policy == "checkpoint":
-        from xfly_policy.devices import find_device
+        from xfly_policy.runtime.devices import find_device
 
         device = str(find_device(options.device))
     with closing(open_simulator(options, device, {task.scene for task in tasks})) as simulator:
@@ -150,8 +150,8 @@ def _flights(options: Options, tasks: list[Task]) -> dict[str, list[Flight]]:
 
 def _fly_checkpoint(options: Options, tasks: list[Task], simulator: "Simulator", device: str) -> list[Flight]:
     from xfly_policy.policy import Policy
+    from xfly_training.engine.progress import progress_bars
     from xfly_training.evaluation import evaluate
-    from xfly_training.progress import progress_bars
 
     policy, journal = Policy.load(options.checkpoint, device), _journal(options, device)
     if journal.exists():

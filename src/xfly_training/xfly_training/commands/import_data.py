@@ -5,14 +5,14 @@ import sys
 from xfly_core.errors import InputError
 from xfly_core.files import write_json
 from xfly_core.options import parse
-from xfly_training.data.options import ImportOptions
+from xfly_training.data.importers.options import ImportOptions
 
 SHOWN = 20  # skips; the set's own manifest lists them all
 
 
 def main(arguments: list[str]) -> int:
     options = parse(ImportOptions, "import", arguments)
-    from xfly_training.data.importing import import_data
+    from xfly_training.data.importers.importing import import_data
     from xfly_training.data.training_set import MANIFEST
 
     summary = import_data(options)

@@ -20,7 +20,7 @@ class Options(Job):
 
 def main(arguments: list[str]) -> int:
     options = parse(Options, "train", arguments)
-    from xfly_training.progress import progress_bars
+    from xfly_training.engine.progress import progress_bars
     from xfly_training.training import train
 
     first_rank = os.environ.get("RANK", "0") == "0"

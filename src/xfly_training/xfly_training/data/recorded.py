@@ -9,12 +9,12 @@ import torch
 from xfly_core.errors import InputError, require
 from xfly_core.geometry import CHUNK
 from xfly_core.tasks import Task
-from xfly_policy.motion import keyframe_steps
+from xfly_policy.model.motion import keyframe_steps
 from xfly_policy.policy import Policy
+from xfly_training.data.batches import Windows
+from xfly_training.data.samples import Routes, expert_chunks
 from xfly_training.data.threads import map_in_threads
 from xfly_training.data.training_set import Episode, TrainingSet
-from xfly_training.lessons import Routes, expert_chunks
-from xfly_training.windows import Windows
 
 EMBEDDED = "embedded"  # the domain of windows that a simulator draws
 Run = tuple[int, np.ndarray]  # an episode, and (W,) of its steps that share their keyframes

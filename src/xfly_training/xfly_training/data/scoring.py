@@ -12,13 +12,13 @@ import numpy as np
 import torch
 
 from xfly_core.geometry import CHUNK, distance, poses_after, wrap_angle
-from xfly_policy.devices import to_device
 from xfly_policy.policy import Policy
+from xfly_policy.runtime.devices import to_device
+from xfly_training.data.batches import perceive
 from xfly_training.data.recorded import Recordings
 from xfly_training.data.training_set import Episode
 from xfly_training.evaluation import flights_at_once
 from xfly_training.metrics import first_stop
-from xfly_training.windows import perceive
 
 CONTROL_ERRORS = ("control_error", "yaw_error", "endpoint_error")  # metres, degrees, metres
 STOP_RATES = ("stop_inside", "stop_outside", "stop_never")  # percent; they sum to 100

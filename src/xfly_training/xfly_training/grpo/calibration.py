@@ -13,12 +13,12 @@ from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
-from xfly_training import ranks
-from xfly_training.course import Weights, copied_weights
+from xfly_training.engine import ranks
+from xfly_training.engine.train_state import Weights, copied_weights
 from xfly_training.evaluation import flights_at_once
-from xfly_training.flights import Flights
 from xfly_training.metrics import first_stop
-from xfly_training.rollout import fly, route_seeds
+from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flying import fly, route_seeds
 
 SCALES = 2 ** np.arange(0, 3.5, 0.5)
 THRESHOLDS = np.arange(-6, 6.25, 0.25)  # the logit that becomes an even chance

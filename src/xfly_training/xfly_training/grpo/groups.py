@@ -12,18 +12,18 @@ from torch import Tensor
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET
 from xfly_core.tasks import Task
 from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.devices import to_device
-from xfly_policy.layers import Memory
+from xfly_policy.model.layers import Memory
 from xfly_policy.pilot import Sampler
 from xfly_policy.policy import Policy
+from xfly_policy.runtime.devices import to_device
 from xfly_sim_bridge.simulator import Simulator
-from xfly_training import ranks
-from xfly_training.acceleration import replayed_inference
+from xfly_training.engine import ranks
+from xfly_training.engine.compiling import replayed_inference
 from xfly_training.evaluation import flights_at_once
-from xfly_training.flights import Flights
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.transitions import Transitions
-from xfly_training.rollout import Finished, fly
+from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flying import Finished, fly
 
 # From noise, memories and kicks to the chunk, and to the `states` and `invalid` of a `Reading`.
 Solver = Callable[[Tensor, list[Memory], Tensor], tuple[Tensor, Tensor, Tensor]]

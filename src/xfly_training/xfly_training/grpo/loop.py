@@ -8,7 +8,10 @@ import torch
 from torch import Tensor
 
 from xfly_policy.policy import Policy
-from xfly_training.course import Course, copied_weights, finite_figures
+from xfly_training.data.sources import Material
+from xfly_training.engine.optimiser import Optimiser
+from xfly_training.engine.run_dir import Stage
+from xfly_training.engine.train_state import Course, copied_weights, finite_figures
 from xfly_training.grpo.calibration import calibrate_or_undo
 from xfly_training.grpo.credit import assign_credit
 from xfly_training.grpo.groups import fly_groups, solver
@@ -17,9 +20,6 @@ from xfly_training.grpo.selection import Score, best_evaluation, panel_score
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.task_mix import TaskMix
 from xfly_training.grpo.transitions import Transitions
-from xfly_training.material import Material
-from xfly_training.optimiser import Optimiser
-from xfly_training.stage import Stage
 
 POOL, GROUPS = range(2)  # branches of the seed
 

@@ -9,17 +9,17 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.devices import to_device
-from xfly_policy.motion import Motion, observe_motion
-from xfly_policy.network import Network
+from xfly_policy.model.motion import Motion, observe_motion
+from xfly_policy.model.network import Network
 from xfly_policy.policy import Policy
-from xfly_training.acceleration import WORTH_COMPILING, compile_blocks, launch_bound, replayed_training
-from xfly_training.fitting import easy_shard
-from xfly_training.flights import Flights
+from xfly_policy.runtime.devices import to_device
+from xfly_training.engine.compiling import WORTH_COMPILING, compile_blocks, launch_bound, replayed_training
 from xfly_training.grpo.credit import Credit
 from xfly_training.grpo.groups import Reading
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.transitions import Transitions
+from xfly_training.imitation.trainer import easy_shard
+from xfly_training.rollout.flight_batch import Flights
 
 LONGEST_RUN = 4  # decisions that share one pass over their slow tokens
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xfly_core.geometry import CONTROL_BUDGET, MAX_TURN, SUCCESS_RADIUS, controls_between, distance
-from xfly_training.flights import Flights
 from xfly_training.grpo.settings import Reward
+from xfly_training.rollout.flight_batch import Flights
 
 SHORTEST_DIRECTED = 0.25  # metres: a shorter step has no direction
 FREE_ANGLE, FULL_ANGLE = 60.0, 90.0  # degrees off the heading

@@ -9,7 +9,7 @@ from xfly_core.errors import require
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
-from xfly_training import ranks
+from xfly_training.engine import ranks
 from xfly_training.evaluation import evaluate
 from xfly_training.grpo.settings import Selection
 from xfly_training.metrics import summarise

@@ -6,7 +6,7 @@ from typing import Any
 
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK
-from xfly_training.fitting import Fit
+from xfly_training.imitation.trainer import Fit
 
 
 def _check(settings: Any, path: str, above_zero: tuple[str, ...] = (), **most: float) -> None:

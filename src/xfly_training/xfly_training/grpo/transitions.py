@@ -9,7 +9,7 @@ from torch import Tensor
 
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK
-from xfly_policy.devices import to_device
+from xfly_policy.runtime.devices import to_device
 from xfly_training.grpo.settings import Exploration
 
 

@@ -23,7 +23,7 @@ from xfly_core.tasks import Task
 from xfly_policy.ros.driver import MissionDriver
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.collection import NEW_TASKS, ExpertSettings
-from xfly_training.expert import Expert, has_reached
+from xfly_training.experts.route_decider import Expert, has_reached
 
 PERIOD = 0.1  # seconds
 REST = 1.0  # seconds at rest around a teleport, so that no episode's poses come near one

@@ -18,8 +18,8 @@ from xfly_core.missions import Progress
 from xfly_core.processes import started
 from xfly_core.ros import messages, topics
 from xfly_core.ros.nodes import now
-from xfly_policy.driver_settings import SHIPPED
 from xfly_policy.graph import Graph, fast_dds_profile
+from xfly_policy.mission.settings import SHIPPED
 from xfly_policy.ros.monitor import Monitor, watching
 
 SIZE = (640, 480)

@@ -1,0 +1,1 @@
+"""The simulated vehicle and its clock, without ROS."""

@@ -1,0 +1,1 @@
+"""A city's layout and its solids."""

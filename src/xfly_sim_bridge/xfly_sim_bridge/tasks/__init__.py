@@ -1,0 +1,1 @@
+"""Routes, and the instructions that describe them."""

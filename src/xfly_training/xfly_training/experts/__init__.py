@@ -1,0 +1,1 @@
+"""What an expert would fly from a pose. They label training data, and may see the map."""

@@ -1,0 +1,41 @@
+"""Stage 1: behaviour cloning of the expert's chunks."""
+
+from dataclasses import dataclass, replace
+
+from xfly_core.errors import require
+from xfly_policy.policy import Policy
+from xfly_training.data.sources import Material
+from xfly_training.engine.run_dir import Stage
+from xfly_training.imitation.trainer import Fit, fit
+
+FEWEST_STEPS = 16  # in an epoch: a small training set gets a small batch
+
+
+@dataclass(frozen=True)
+class Bc:
+    """The defaults are the paper's."""
+
+    epochs: float = 10
+    windows: int = 849_106  # in an epoch, where tasks are generated
+    routes: int = 1024  # drawn anew for each round
+    tuning_rate: float = 1e-4  # in place of `fit.rate`, when starting from trained weights
+    fit: Fit = Fit()  # noqa: RUF009 (frozen)
+
+    def __post_init__(self) -> None:
+        for name in "epochs", "windows", "routes", "tuning_rate":
+            require(getattr(self, name) > 0, f"bc.{name} must be above 0, not {getattr(self, name)}")
+
+
+def train_bc(policy: Policy, settings: Bc, material: Material, stage: Stage, seed: int) -> None:
+    windows, run = material.window_count() or settings.windows, settings.fit.run
+    batch = min(settings.fit.batch, run * max(windows // (FEWEST_STEPS * run), 1))
+    steps = settings.fit.steps or max(round(settings.epochs * windows / batch), 1)
+    rate = settings.tuning_rate if policy.config.training else settings.fit.rate
+    fit(
+        policy,
+        replace(settings.fit, steps=steps, batch=batch, rate=rate),
+        stage,
+        "bc",
+        seed,
+        lambda number: material.demonstrations(policy, settings.routes, [seed, number]),
+    )

@@ -1,0 +1,145 @@
+"""Stage 2: DAgger. Fly the learner, label where it went, and train on that."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import torch
+
+from xfly_core.errors import require
+from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
+from xfly_policy.policy import Policy
+from xfly_policy.runtime.devices import to_device
+from xfly_training.data.batches import Mixture, Source, perceive
+from xfly_training.data.samples import POINTS, Lessons, Routes, expert_lessons
+from xfly_training.data.simulated import SimulatedWindows
+from xfly_training.data.sources import Material
+from xfly_training.engine import ranks
+from xfly_training.engine.run_dir import Stage
+from xfly_training.evaluation import flights_at_once
+from xfly_training.imitation.labelling import pursuit_lessons, recovery_lessons
+from xfly_training.imitation.trainer import Fit, fit
+
+
+@dataclass(frozen=True)
+class Dagger:
+    """The defaults are the paper's."""
+
+    labels: Literal["recovery", "pursuit"] = "recovery"
+    routes: int = 8192  # flown in a round
+    shard: int | None = None  # routes flown at once; None: what the device holds with ease
+    k: int = CHUNK
+    # With recovery labels, each round trains anew on all that was collected; pursuit runs one `fit`.
+    rounds: int = 3
+    epochs: int = 3
+    validation_windows: int = 1024
+    fit: Fit = Fit(rate=3e-5, warm_up=50)  # noqa: RUF009 (frozen)
+
+    def __post_init__(self) -> None:
+        for name in "routes", "shard", "rounds", "epochs", "validation_windows":
+            value = getattr(self, name)
+            require(value is None or value > 0, f"dagger.{name} must be above 0, not {value}")
+        length = self.fit.steps or self.fit.minutes
+        require(
+            self.labels == "recovery" or length, "pursuit labels need dagger.fit.steps or dagger.fit.minutes"
+        )
+
+
+def train_dagger(policy: Policy, settings: Dagger, material: Material, stage: Stage, seed: int) -> None:
+    if settings.labels == "recovery":
+        _train_in_rounds(policy, settings, material, stage, seed)
+        return
+
+    def newest_flights(number: int) -> Mixture:
+        routes = draw_routes(material, settings, [seed, number])
+        lessons = _collect(policy, settings, material, routes, [seed, number])
+        return [(SimulatedWindows(lessons, material.simulator, policy), 1.0)]
+
+    fit(policy, settings.fit, stage, "dagger", seed, newest_flights)
+
+
+def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage: Stage, seed: int) -> None:
+    """The paper's. On a rerun, a finished round only loads its flights and its best weights."""
+    validation = SimulatedWindows(
+        expert_lessons(material.held_out(settings.validation_windows)),
+        material.simulator,
+        policy,
+        varied=False,
+    )
+    recovery: list[tuple[Source, float]] = []
+    for number in range(settings.rounds):
+        part, own_seed = f"round_{number + 1}", seed * settings.rounds + number
+        routes = draw_routes(material, settings, [own_seed])
+        if saved := stage.load(f"{part}_flights"):
+            lessons = Lessons(routes, **{name: array.numpy() for name, array in saved[0]["lessons"].items()})
+        else:
+            lessons = _collect(policy, settings, material, routes, [own_seed])
+            arrays = {name: torch.from_numpy(getattr(lessons, name)) for name in ("tracks", *POINTS)}
+            stage.save(f"{part}_flights", {"lessons": arrays}, {})
+        recovery.append((SimulatedWindows(lessons, material.simulator, policy), len(lessons.steps)))
+
+        windows = sum(count for _, count in recovery)
+        expert = material.demonstrations(policy, settings.routes, [own_seed, 1])
+        mixture = [
+            *recovery,
+            *((source, windows * share / sum(s for _, s in expert)) for source, share in expert),
+        ]
+        steps = settings.fit.steps or settings.epochs * max(round(2 * windows / settings.fit.batch), 1)
+        fit(
+            policy,
+            replace(settings.fit, steps=steps, round_steps=max(steps // settings.epochs, 1)),
+            stage,
+            part,
+            own_seed,
+            lambda _, mixture=mixture: mixture,  # type: ignore[misc]
+            lambda: speed_error(policy, validation, settings.validation_windows),
+        )
+
+
+def draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
+    tasks = [
+        task
+        for task in material.tasks(settings.routes, [2, *seed])
+        if distance(task.start, task.goal) >= SUCCESS_RADIUS
+    ]
+    require(
+        tasks, f"every route starts within {SUCCESS_RADIUS:g} m of its goal, so there is nothing to recover"
+    )
+    return Routes(tasks)
+
+
+def _collect(
+    policy: Policy, settings: Dagger, material: Material, routes: Routes, seed: list[int]
+) -> Lessons:
+    label = recovery_lessons if settings.labels == "recovery" else pursuit_lessons
+    size = settings.shard or min(flights_at_once(policy), -(-len(routes.tasks) // ranks.count()))
+    shards = [routes.tasks[first : first + size] for first in range(0, len(routes.tasks), size)]
+    own = {}
+    for index in ranks.own(len(shards)):
+        flown = label(
+            policy, material.simulator, shards[index], np.random.default_rng([*seed, index, 3]), settings.k
+        )
+        own[index] = replace(flown, routes=routes, flights=flown.flights + index * size)
+    parts = [part for _, part in sorted(item for some in ranks.gather(own) for item in some.items())]
+    lessons = Lessons(
+        routes, *(np.concatenate([getattr(part, name) for part in parts]) for name in ("tracks", *POINTS))
+    )
+    require(len(lessons.steps), "no flight of this round got a frame; is the simulator running?")
+    return lessons
+
+
+@torch.no_grad()
+def speed_error(policy: Policy, source: Source, windows: int) -> float:
+    """The mean error in step length, in metres, on the same windows and noise each time."""
+    controller, size = policy.network.controller, min(flights_at_once(policy), windows, 256)
+    errors = []
+    for index in range(-(-windows // size)):
+        drawn = source.draw([index], size, 1)
+        noise = to_device(np.random.default_rng(index).standard_normal(drawn.controls.shape), policy.device)
+        with policy.autocast():
+            chunk = controller.sample(noise, controller.remember(perceive(policy, drawn).tokens))
+        steps = np.linalg.norm(
+            [chunk.cpu().numpy()[..., :3] * policy.config.control_scale[:3], drawn.controls[..., :3]], axis=-1
+        )
+        errors.append(np.abs(steps[0] - steps[1]).mean())
+    return ranks.gather(float(np.mean(errors)))[0]

@@ -1,0 +1,125 @@
+"""The supervised loss of BC and DAgger."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from xfly_core.openfly import STOP, nearest_actions
+from xfly_policy.model.network import LEGS, Fused, Network, ReadOut
+from xfly_policy.policy import Policy
+from xfly_policy.runtime.devices import to_device
+from xfly_training.data.batches import Hints, Windows
+
+LABEL_SMOOTHING = 0.1
+NEAR, FAR = 10.0, 400.0  # metres: distances are learned as log(1 + d / NEAR), and no further than FAR
+
+
+@dataclass(frozen=True)
+class LossWeights:
+    """Each relative to the flow loss. The defaults are the paper's."""
+
+    stop: float = 0.1
+    endpoint: float = 0.1
+    smoothness: float = 0.1
+    speed: float = 0.1
+    yaw: float = 0.05
+    action: float = 0.2
+    hints: float = 0.0  # ours: landmark, depth, words, leg, waypoint and goal
+
+
+class Targets(NamedTuple):
+    chunk: Tensor  # (B, 8, 4), scaled
+    scale: Tensor  # (4,)
+    stop: Tensor  # (B,)
+    action: Tensor  # (B,): the discrete action nearest to the first control
+    hints: Hints | None
+
+
+def targets_of(policy: Policy, windows: Windows) -> Targets:
+    scale = np.array(policy.config.control_scale)
+    action = np.where(windows.stop, STOP, nearest_actions(windows.controls[:, 0]))
+    arrays = windows.controls / scale, scale, windows.stop.astype(float), action
+    chunk, scales, stop, actions = (to_device(array, policy.device) for array in arrays)
+    return Targets(chunk, scales, stop, actions, windows.hints)
+
+
+def supervised_losses(
+    network: Network, fused: Fused, targets: Targets, weights: LossWeights, every_flow_step: bool
+) -> dict[str, Tensor]:
+    """Each term, and their weighted sum as `loss`. Call it under autocast.
+
+    A window is noised at one uniform flow time, or else once at each time that the sampler visits.
+    """
+    chunk, controller = targets.chunk, network.controller
+    if every_flow_step:
+        time = torch.arange(controller.steps, device=chunk.device).repeat(len(chunk)) / controller.steps
+        chunk = chunk.repeat_interleave(controller.steps, dim=0)
+    else:
+        time = torch.rand(len(chunk), device=chunk.device)
+    noise = torch.randn_like(chunk)
+    noisy = torch.lerp(noise, chunk, time[:, None, None])
+    velocity = controller.velocity(noisy, time, controller.remember(fused.tokens))
+    terms = {
+        "flow": F.mse_loss(velocity, chunk - noise),
+        "stop": F.binary_cross_entropy_with_logits(network.stop_logit(fused), targets.stop),
+    }
+    if weights.endpoint or weights.smoothness or weights.speed or weights.yaw:
+        terms |= chunk_losses(noisy + (1 - time[:, None, None]) * velocity, chunk, targets.scale)
+    if weights.action:
+        logits = network.action_head(fused.tokens[:, ReadOut.ACTION])
+        terms["action"] = F.cross_entropy(logits, targets.action, label_smoothing=LABEL_SMOOTHING)
+    hints = _hint_losses(network, fused, targets.hints) if weights.hints and targets.hints else {}
+    weighted = [getattr(weights, name, 1.0) * term for name, term in terms.items()]
+    weighted += [weights.hints * term for term in hints.values()]
+    return terms | hints | {"loss": torch.stack(weighted).sum()}
+
+
+def chunk_losses(estimate: Tensor, target: Tensor, scale: Tensor) -> dict[str, Tensor]:
+    """Compare (B, 8, 4) scaled chunks. Each term is zero at the label, so no sharp turn is smoothed away."""
+    step = scale[:3].max()
+
+    def endpoint(chunk: Tensor) -> Tensor:  # in full steps per control
+        dx, dy, dz, turn = (chunk * scale).unbind(-1)
+        yaw = turn.cumsum(dim=1) - turn
+        steps = dx * yaw.cos() - dy * yaw.sin(), dx * yaw.sin() + dy * yaw.cos(), dz
+        return torch.stack(steps, dim=-1).mean(dim=1) / step
+
+    def speed(chunk: Tensor) -> Tensor:
+        return torch.linalg.vector_norm((chunk * scale)[..., :3], dim=-1) / step
+
+    change = (estimate - target).diff(dim=1).square()
+    return {
+        "endpoint": F.mse_loss(endpoint(estimate), endpoint(target)),
+        "smoothness": change[..., :3].mean(),
+        "speed": F.mse_loss(speed(estimate), speed(target)),
+        "yaw": change[..., 3].mean(),
+    }
+
+
+def _hint_losses(network: Network, fused: Fused, hints: Hints) -> dict[str, Tensor]:
+    waypoint = network.waypoint_head(fused.tokens[:, ReadOut.WAYPOINT])
+    to_goal = network.goal_head(fused.tokens[:, ReadOut.CHUNK])[:, 0]
+    legs = network.leg_head(fused.tokens[:, ReadOut.DIRECTION]).view(-1, LEGS)
+    terms = {
+        "waypoint": 3 * F.l1_loss(waypoint, _compressed(hints.waypoint)),
+        "goal": F.l1_loss(to_goal, _compressed(hints.to_goal)),
+        "leg": F.cross_entropy(legs, hints.legs.clamp(max=LEGS - 1).ravel()),
+    }
+    if fused.words is not None and hints.words is not None:
+        terms["words"] = 20 * F.binary_cross_entropy_with_logits(fused.words, hints.words.float())
+    if fused.patches is not None and hints.landmark is not None and hints.depth is not None:
+        read = network.patch_head(fused.patches).float()
+        # Which patches show the landmark, or, in a last class whose logit is 0, that none does.
+        shares = F.normalize(F.pad(hints.landmark, (0, 1), value=1e-4), p=1, dim=1)
+        looks = F.pad(read[..., 0], (0, 1)).log_softmax(dim=1)
+        terms["landmark"] = F.kl_div(looks, shares, reduction="batchmean")
+        terms["depth"] = F.l1_loss(read[..., 1:], _compressed(hints.depth) - 2)
+    return terms
+
+
+def _compressed(metres: Tensor) -> Tensor:
+    return metres.sign() * torch.log1p(metres.abs().clamp(max=FAR) / NEAR)

@@ -1,0 +1,158 @@
+"""The supervised loop that BC and DAgger share. Each step depends only on the seed and its number."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from xfly_core.errors import require
+from xfly_policy.backbones.base import SlowTokens
+from xfly_policy.model.motion import Motion
+from xfly_policy.policy import Policy
+from xfly_training.data.batches import Mixture, observe
+from xfly_training.engine import ranks
+from xfly_training.engine.compiling import replayed_training
+from xfly_training.engine.optimiser import Optimiser
+from xfly_training.engine.run_dir import Stage
+from xfly_training.engine.train_state import Course, copied_weights, finite_figures
+from xfly_training.imitation.losses import LossWeights, Targets, supervised_losses, targets_of
+
+REPORT_PERIOD = 4.0  # seconds; reading a figure waits for the GPU
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The defaults are the paper's, for BC."""
+
+    steps: int | None = None  # None: as many as the stage's epochs take
+    minutes: float | None = None  # train for this long instead, which no rerun repeats exactly
+    round_steps: int = 100  # between fresh lessons, and between chances to save
+    batch: int = 128  # windows
+    run: int = 4  # windows that share an instruction and keyframes, which the slow path then reads once
+    shard: int | None = None  # windows in one backward pass; None: what the device holds with ease
+    rate: float = 1e-4
+    muon: bool = False
+    warm_up: int = 500
+    decay: float = 1.0  # the last share of the steps, over which the rate falls to zero along a cosine
+    weight_decay: float = 0.01
+    clip: float = 1.0
+    history_dropout: float = 0.15
+    text_noise: float = 0.0  # on the frozen text features, relative to their size, at most
+    every_flow_step: bool = False
+    weights: LossWeights = LossWeights()  # noqa: RUF009 (frozen)
+
+    def __post_init__(self) -> None:
+        for name in "steps", "minutes", "round_steps", "batch", "run", "shard", "rate", "clip":
+            value = getattr(self, name)
+            require(value is None or 0 < value < math.inf, f"{name} must be above 0, not {value}")
+        for name in "warm_up", "decay", "weight_decay", "history_dropout", "text_noise":
+            require(getattr(self, name) >= 0, f"{name} must not be negative, as {getattr(self, name)} is")
+        require(self.batch % self.run == 0, f"batch {self.batch} is no multiple of run {self.run}")
+
+    def share_of_rate(self, step: int, steps: int) -> float:
+        fallen = max(step / steps - (1 - self.decay), 0) / max(self.decay, 1e-9)
+        return (
+            min((step + 1) / max(min(self.warm_up, steps // 4), 1), 1) * (1 + math.cos(math.pi * fallen)) / 2
+        )
+
+
+def fit(
+    policy: Policy,
+    settings: Fit,
+    stage: Stage,
+    part: str,
+    seed: int,
+    mixture_for: Callable[[int], Mixture],
+    error: Callable[[], float] | None = None,
+) -> None:
+    """Train in rounds, each on its own mixture. Given an `error`, keep the round where it was least."""
+    network = policy.network
+    optimiser = Optimiser(network, {"": settings.rate}, settings.weight_decay, settings.muon)
+    learner = Learner(policy, settings)
+    course, least, best = Course.of(settings.steps, settings.minutes), math.inf, {}
+    if saved := stage.load(part):
+        groups, facts = saved
+        network.load_state_dict(groups["network"])
+        optimiser.load_state(groups["optimiser"])
+        course, least, best = Course(**facts["course"]), facts["least"], groups.get("best", {})
+
+    while not course.ended:
+        began = reported = time.monotonic()
+        first = reported_step = course.done
+        last = min(first + settings.round_steps, course.steps)
+        mixture = mixture_for(first // settings.round_steps)
+        network.train()
+        for step in range(first, last):
+            terms = learner.add_gradient(mixture, [seed, step])
+            terms["gradient"] = optimiser.step(settings.share_of_rate(step, course.steps), settings.clip)
+            course.done += 1
+            if time.monotonic() - reported > REPORT_PERIOD or course.done == last:
+                figures = finite_figures(terms, part, course.done)
+                pace = (course.done - reported_step) * settings.batch / (time.monotonic() - reported)
+                stage.report(part, course.done, course.steps, figures | {"windows_per_second": pace})
+                reported, reported_step = time.monotonic(), course.done
+        network.eval()
+
+        if error and (measured := error()) < least:
+            least, best = measured, copied_weights(network)
+        course.clock(last - first, time.monotonic() - began)
+        if stage.save_due() or course.ended:
+            groups = {"network": network.state_dict(), "optimiser": optimiser.state(), "best": best}
+            stage.save(part, groups, {"course": asdict(course), "least": least})
+    if best:
+        network.load_state_dict(best)
+
+
+class Learner:
+    """The gradient of the supervised loss."""
+
+    def __init__(self, policy: Policy, settings: Fit) -> None:
+        self.policy, self.settings = policy, settings
+        self.backward = replayed_training(policy, self._backward)
+
+    def add_gradient(self, mixture: Mixture, seed: list[int]) -> dict[str, Tensor]:
+        """Of this rank's shards of one batch. Returns the last shard's terms."""
+        policy, batch, run = self.policy, self.settings.batch, self.settings.run
+        shard = max((self.settings.shard or min(easy_shard(policy), batch // ranks.count())) // run, 1)
+        # Each source gets its share of the contexts; a random offset rounds them fairly.
+        shares = np.cumsum([0, *(share for _, share in mixture)])
+        borders = np.floor(shares / shares[-1] * (batch // run) + np.random.default_rng(seed).random())
+        shards = [
+            (source, min(shard, count - first))
+            for (source, _), count in zip(mixture, np.diff(borders).astype(int).tolist(), strict=True)
+            for first in range(0, count, shard)
+        ]
+        terms = {}
+        for index in ranks.own(len(shards)):
+            source, contexts = shards[index]
+            torch.manual_seed(int(np.random.default_rng([*seed, index, 1]).integers(2**62)))
+            windows = source.draw([*seed, index, 2], contexts, run)
+            terms = self.backward(*observe(policy, windows), targets_of(policy, windows))
+        return terms
+
+    def _backward(
+        self, fast: Tensor, slow: SlowTokens, motion: Motion, targets: Targets
+    ) -> dict[str, Tensor]:
+        settings, network = self.settings, self.policy.network
+        if settings.text_noise:  # so that a word near a known one is read like it
+            text = slow.text
+            size = settings.text_noise * text.std(dim=-1, keepdim=True) * torch.rand_like(text[:, :1, :1])
+            slow = slow._replace(text=text + size * torch.randn_like(text))
+        kept = torch.rand_like(motion.history[..., :1]) >= settings.history_dropout
+        with self.policy.autocast():
+            fused = network.fuse(fast, network.read(slow), motion._replace(history=motion.history * kept))
+            terms = supervised_losses(network, fused, targets, settings.weights, settings.every_flow_step)
+        (terms["loss"] * len(fast) / settings.batch).backward()
+        return {name: term.detach() for name, term in terms.items()}
+
+
+def easy_shard(policy: Policy) -> int:
+    vlm = policy.config.backbone.kind == "vlm"
+    if policy.device.type == "cpu":
+        return 4 if vlm else 16
+    gigabytes = torch.cuda.get_device_properties(policy.device).total_memory >> 30
+    return 2 ** int(math.log2(gigabytes * (2 if vlm else 32)))

@@ -1,0 +1,73 @@
+"""One flight from above, as SVG."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+
+from xfly_core.tasks import Task
+from xfly_sim_bridge.embedded.maps import top_down
+from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
+from xfly_training.metrics import first_stop
+from xfly_training.rollout.flight import Flight
+
+SIZE = 448  # pixels
+MARGIN = 15.0  # metres around the goal region and the flights
+ORANGE, GREEN, INK = "#ff8a1f", "#2fe06b", "#1c2430"
+
+
+def flight_map(task: Task, flight: Flight, radius: float, city: EmbeddedSimulator | None) -> str:
+    """Without a city, the ground is blank."""
+    shown, margin = np.concatenate([task.poses, flight.track])[:, :2], radius + MARGIN
+    centre, span = (shown.min(axis=0) + shown.max(axis=0)) / 2, np.ptp(shown, axis=0).max() + 2 * margin
+    route, track = (
+        ((poses[:, :2] - centre) * (1, -1) / span + 0.5) * SIZE for poses in (task.poses, flight.track)
+    )
+    chances = first_stop(flight.stop_probability)
+    stop = np.append(flight.anchors, len(track) - 1).astype(int)[np.argmax(chances.cumsum() >= 0.5)]
+
+    shapes = [_ground(top_down(city, task.scene, shown, SIZE, margin).rgb)] if city else []
+    shapes += [
+        _circle(
+            route[-1],
+            radius / span * SIZE,
+            f'fill="{GREEN}" fill-opacity=".25" stroke="{GREEN}" stroke-width="2"',
+        ),
+        _line(route, INK, 5) + _line(route, "white", 3),
+        _line(track[stop:], ORANGE, 2, dashes="5 5"),
+        _line(track[: stop + 1], INK, 5) + _line(track[: stop + 1], ORANGE, 3),
+        _circle(route[0], 5, f'fill="white" stroke="{INK}"'),
+        *(
+            _circle(track[anchor], 9 * chance**0.5, f'fill="{ORANGE}" stroke="{INK}"')
+            for anchor, chance in zip(flight.anchors, chances, strict=False)
+            if chance > 0.01
+        ),
+    ]
+    if flight.collided:
+        for arm in np.array([(7, 7), (7, -7)]):
+            shapes.append(_line(np.array([track[-1] - arm, track[-1] + arm]), "#e01b24", 4))
+    shapes.append(
+        f'<rect y="{SIZE - 26}" width="140" height="26" fill="white" fill-opacity=".8"/>'
+        f'<text x="8" y="{SIZE - 7}" font-size="17" fill="{INK}">{span:.0f} m across</text>'
+    )
+    return f'<svg viewBox="0 0 {SIZE} {SIZE}">{"".join(shapes)}</svg>'
+
+
+def _ground(rgb: np.ndarray) -> str:
+    jpeg = io.BytesIO()
+    Image.fromarray(rgb).save(jpeg, "jpeg", quality=80)
+    source = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+    return f'<image width="{SIZE}" height="{SIZE}" href="{source}"/>'
+
+
+def _line(points: np.ndarray, colour: str, width: int, dashes: str = "none") -> str:
+    listed = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    return (
+        f'<polyline points="{listed}" fill="none" stroke="{colour}" stroke-width="{width}" '
+        f'stroke-dasharray="{dashes}" stroke-linejoin="round"/>'
+    )
+
+
+def _circle(centre: np.ndarray, radius: float, style: str) -> str:
+    return f'<circle cx="{centre[0]:.1f}" cy="{centre[1]:.1f}" r="{radius:.1f}" {style}/>'

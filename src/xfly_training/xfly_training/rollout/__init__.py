@@ -1,0 +1,1 @@
+"""Flying batches of tasks in a simulator."""

@@ -1,0 +1,49 @@
+"""The real policy node, with a script in place of the network. The instruction chooses the script."""
+
+import numpy as np
+
+from xfly_core.geometry import CHUNK, poses_after
+from xfly_core.ros.nodes import run
+from xfly_policy.mission.mission import Decision
+from xfly_policy.ros.policy_node import SUCCESS, PolicyNode
+
+CRUISE, SHORT, HOVER = (3, 0, 0, 0), (0.6, 0, 0, 0), (0, 0, 0, 0)
+SCRIPTS = {  # the control that fills each chunk; the last one repeats
+    "cruise": [CRUISE],
+    "stop": [SHORT, "stop"],
+    "run out of memory": [SHORT, MemoryError("out of memory")],
+    "fail at once": [RuntimeError("no device")],
+    "give NaN": [SHORT, (np.nan, 0, 0, 0)],
+    "leap": [SHORT, (40, 0, 0, 0)],
+    "leave the fence": [SHORT, (9, 0, 0, 0)],
+    "climb away": [SHORT, (0, 0, 9, 0)],
+    "spend the budget": [HOVER] * 15 + [SHORT],
+}
+
+
+class Script:
+    def begin(self, instruction, pose):
+        self._steps, self._pose = list(SCRIPTS[instruction]), pose
+
+    def advance(self, executed):
+        self._pose = executed[-1]
+
+    def decide(self, rgb, camera):
+        step = self._steps.pop(0) if len(self._steps) > 1 else self._steps[0]
+        if isinstance(step, Exception):
+            raise step
+        stop = step == "stop"
+        return Decision(poses_after(self._pose, np.tile(HOVER if stop else step, (CHUNK, 1))), stop, stop)
+
+    def caution(self, *camera):
+        return ""
+
+
+class ScriptedPolicyNode(PolicyNode):
+    def on_configure(self, state):
+        self._decider = Script()
+        return SUCCESS
+
+
+if __name__ == "__main__":
+    raise SystemExit(run(ScriptedPolicyNode))
