@@ -13,7 +13,7 @@ import numpy as np
 
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.splits import make_tasks
-from xfly_training.data.sources import Material
+from xfly_training.data.sources import DataSources
 from xfly_training.engine.compiling import accelerate
 from xfly_training.grpo.calibration import best_calibration, fly_to_the_end, stop_chances
 from xfly_training.grpo.loop import Trainer
@@ -22,9 +22,9 @@ from xfly_training.metrics import summarise
 from xfly_training.presets import plan_for
 
 
-def success(policy: Policy, material: Material, routes: int) -> str:
+def success(policy: Policy, data: DataSources, routes: int) -> str:
     tasks = make_tasks("val", routes, seed=1)
-    flights, inside = fly_to_the_end(policy, material.simulator, tasks)
+    flights, inside = fly_to_the_end(policy, data.simulator, tasks)
 
     def scored(logits: np.ndarray) -> float:
         stopping = replace(flights, stop_probability=stop_chances(logits, flights.legal))
@@ -41,12 +41,12 @@ def main(checkpoint: str, routes: str = "4096") -> None:
     policy = Policy.load(checkpoint, "cuda")
     accelerate(policy)
     settings = plan_for("lite", "ours").grpo
-    with closing(Material(Job(out=Path()), "cuda")) as material:
-        print("no update:", success(policy, material, int(routes)))
-        trainer = Trainer(policy, settings, material, seed=2)
+    with closing(DataSources(Job(out=Path()), "cuda")) as data:
+        print("no update:", success(policy, data, int(routes)))
+        trainer = Trainer(policy, settings, data, seed=2)
         for number in range(settings.fit.steps):
             trainer.update(number, share_of_rate=1.0)
-        print(f"{settings.fit.steps} updates:", success(policy, material, int(routes)))
+        print(f"{settings.fit.steps} updates:", success(policy, data, int(routes)))
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_sim_bridge.simulator import Views
 from xfly_training.bench.random_qwen import random_qwen
-from xfly_training.data.batches import Windows, observe, perceive
-from xfly_training.data.samples import Lessons, Routes
-from xfly_training.data.simulated import SimulatedWindows
+from xfly_training.data.batches import Batch, observe, perceive
+from xfly_training.data.samples import Routes, Samples
+from xfly_training.data.simulated import SimulatedSource
 from xfly_training.rollout.flying import fly
 
 SEEDS = np.array([11, 12, 13])
@@ -100,8 +100,8 @@ def test_training_windows_show_the_network_what_a_rollout_did(policy, city, task
     flights = rollout(policy, city, tasks, k)
     rows, depths = np.nonzero(flights.made)
     nothing = np.zeros((len(rows), 8, 4)), np.zeros(len(rows), bool)
-    lessons = Lessons(Routes(tasks), flights.tracks, rows, k * depths, *nothing)
-    windows = SimulatedWindows(lessons, city, policy, varied=False).draw([0], contexts=12, windows=2)
+    lessons = Samples(Routes(tasks), flights.tracks, rows, k * depths, *nothing)
+    windows = SimulatedSource(lessons, city, policy, varied=False).draw([0], contexts=12, windows=2)
     with torch.no_grad():
         fused, controller = perceive(policy, windows), policy.network.controller
         logits = policy.network.stop_logit(fused)
@@ -169,7 +169,7 @@ def test_what_only_training_works_out_changes_no_decision(policy):
     steps, track = np.array([0, 5]), poses_after(np.zeros(4), np.ones((8, 4)))
     images = torch.randint(256, (2, 32, 32, 3), dtype=torch.uint8)
     keyframes = images[:, None].expand(-1, 2, -1, -1, -1) if policy.config.backbone.keyframes else None
-    windows = Windows(["Go.", "Turn left."], keyframes, images, np.stack([track] * 2), steps, None, None)
+    windows = Batch(["Go.", "Turn left."], keyframes, images, np.stack([track] * 2), steps, None, None)
     fast, slow, motion = observe(policy, windows)
     trained, flown = (network.train(mode).fuse(fast, network.read(slow), motion) for mode in (True, False))
     assert flown.patches is None and (trained.patches is None) == bool(network.frame_bank)

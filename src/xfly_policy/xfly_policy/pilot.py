@@ -13,7 +13,7 @@ from torch import Tensor
 
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET, poses_after
-from xfly_policy.model.layers import Memory
+from xfly_policy.model.layers import KVCache
 from xfly_policy.model.motion import keyframe_steps, observe_motion
 from xfly_policy.model.network import SlowCache
 from xfly_policy.runtime.devices import to_device
@@ -21,7 +21,7 @@ from xfly_policy.runtime.devices import to_device
 if TYPE_CHECKING:
     from xfly_policy.policy import Policy
 
-Sampler = Callable[[Tensor, list[Memory]], Tensor]  # noise and the controller's memories to a scaled chunk
+Sampler = Callable[[Tensor, list[KVCache]], Tensor]  # noise and the controller's memories to a scaled chunk
 
 
 @dataclass(frozen=True)

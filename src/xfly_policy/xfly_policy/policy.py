@@ -15,11 +15,11 @@ from xfly_policy import checkpoint
 from xfly_policy.backbones import load_backbone
 from xfly_policy.backbones.base import Backbone
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, PolicyConfig
-from xfly_policy.model.layers import Memory
+from xfly_policy.model.layers import KVCache
 from xfly_policy.model.motion import Motion
 from xfly_policy.model.network import Network, SlowCache
 from xfly_policy.pilot import Pilot, Sampler
-from xfly_policy.runtime.cuda_graphs import Replayed
+from xfly_policy.runtime.cuda_graphs import CudaGraphed
 from xfly_policy.runtime.devices import find_device, to_device
 from xfly_policy.runtime.preparation import crop_fractions, prepare
 
@@ -75,7 +75,7 @@ class Policy:
         memories, logit = self.weigh(fast, cache, motion)
         return (sampler or self.network.controller.sample)(noise, memories), logit
 
-    def weigh(self, fast: Tensor, cache: SlowCache, motion: Motion) -> tuple[list[Memory], Tensor]:
+    def weigh(self, fast: Tensor, cache: SlowCache, motion: Motion) -> tuple[list[KVCache], Tensor]:
         """All of a decision that needs no noise: what the controller attends to, and the STOP logit."""
         fused = self.network.fuse(fast, cache, motion)
         return self.network.controller.remember(fused.tokens), self.network.stop_logit(fused)
@@ -91,7 +91,7 @@ class Policy:
         """For each count of keyframes and padded length. The longest goes first: its memory serves all."""
         self._settle_precision()
         self.backbone.replay_single_flights()
-        self.steer = Replayed(self.steer, compiled=self.config.backbone.kind == "vlm")  # type: ignore[method-assign, assignment]
+        self.steer = CudaGraphed(self.steer, compiled=self.config.backbone.kind == "vlm")  # type: ignore[method-assign, assignment]
         for length in *range(MAX_INSTRUCTION_TOKENS, 0, -self.backbone.length_step), 1:
             self._rehearse(length, decisions=max(self.config.backbone.keyframes, 1))
 

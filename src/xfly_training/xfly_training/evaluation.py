@@ -13,7 +13,7 @@ from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
 from xfly_training.rollout.flight import Flight
-from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flight_batch import FlightBatch
 from xfly_training.rollout.flying import fly, route_seeds
 
 NEGLIGIBLE = 1e-4  # a flight that has arrived, and would still be flying with less chance than this, is ended
@@ -58,11 +58,11 @@ def evaluate(
 
 def _fly_until_settled(
     policy: Policy, simulator: Simulator, tasks: list[Task], k: int, seed: int, radius: float
-) -> Flights:
+) -> FlightBatch:
     goals = np.array([task.goal for task in tasks])
     arrived = np.zeros(len(tasks), bool)
 
-    def settled(flights: Flights, rows: np.ndarray, depth: int) -> np.ndarray:
+    def settled(flights: FlightBatch, rows: np.ndarray, depth: int) -> np.ndarray:
         arrived[rows] |= distance(flights.tracks[rows, depth * k], goals[rows]) < radius
         return arrived[rows] & (np.prod(1 - flights.stop_probability[rows], axis=1) < NEGLIGIBLE)
 

@@ -18,7 +18,7 @@ Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     policy: PolicyConfig
     bc: Bc
     dagger: Dagger
@@ -42,7 +42,7 @@ LITE_FIT = Fit(
 )
 
 
-def plan_for(preset: str, recipe: str) -> Plan:
+def plan_for(preset: str, recipe: str) -> TrainingPlan:
     if preset == "smoke":
         return _shrunk(plan_for("lite", recipe))
     if preset == "lite":
@@ -59,13 +59,13 @@ def plan_for(preset: str, recipe: str) -> Plan:
         ours = replace(papers, steps=10_000, every_flow_step=True, weights=OUR_WEIGHTS)
         papers_grpo = our_grpo = Grpo()
     if recipe == "paper":
-        return Plan(POLICIES[preset], bc, Dagger(fit=papers), papers_grpo)
+        return TrainingPlan(POLICIES[preset], bc, Dagger(fit=papers), papers_grpo)
     dagger = Dagger("pursuit", routes=4 * ours.batch, fit=ours)
     grpo = replace(our_grpo, calibration_routes=4096, undo_if_worse=True)
-    return Plan(POLICIES[preset], bc, dagger, grpo)
+    return TrainingPlan(POLICIES[preset], bc, dagger, grpo)
 
 
-def _shrunk(plan: Plan) -> Plan:
+def _shrunk(plan: TrainingPlan) -> TrainingPlan:
     """Every part of a plan, at a size that shows only that it runs."""
     return overridden(
         plan,

@@ -13,15 +13,15 @@ from xfly_core.errors import require
 from xfly_policy import checkpoint
 from xfly_policy.config import PolicyConfig
 from xfly_policy.policy import Policy
-from xfly_training.data.sources import Material
+from xfly_training.data.sources import DataSources
 from xfly_training.engine import ranks
 from xfly_training.engine.compiling import accelerate
-from xfly_training.engine.run_dir import Listener, Stage
+from xfly_training.engine.run_dir import Listener, RunDir
 from xfly_training.grpo.loop import train_grpo
 from xfly_training.imitation.bc import train_bc
 from xfly_training.imitation.dagger import train_dagger
 from xfly_training.job import STAGES, Job
-from xfly_training.presets import Plan, overridden, plan_for
+from xfly_training.presets import TrainingPlan, overridden, plan_for
 
 TRAINERS: dict[str, Callable[..., None]] = {"bc": train_bc, "dagger": train_dagger, "grpo": train_grpo}
 
@@ -36,13 +36,13 @@ def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     start = _first_weights(names[0], job)
     if start:
         _require_suited(job, plan, start)
-    with closing(Material(job, ranks.join(job.device))) as material:
+    with closing(DataSources(job, ranks.join(job.device))) as data:
         require(
-            material.simulated or names == ("bc",),
+            data.simulated or names == ("bc",),
             "--data alone serves only `train bc`; the later stages fly, so give --tasks or mix in embedded",
         )
         for name in names:
-            start = _run_stage(name, job, plan, start, material, listener)
+            start = _run_stage(name, job, plan, start, data, listener)
     assert start
     return start
 
@@ -58,7 +58,7 @@ def _first_weights(name: str, job: Job) -> Path | None:
     return earlier[-1] if earlier else None
 
 
-def _require_suited(job: Job, plan: Plan, start: Path) -> None:
+def _require_suited(job: Job, plan: TrainingPlan, start: Path) -> None:
     """`lite`'s optimiser and rates would ruin a VLM's network, and a VLM's would barely move `lite`."""
     kind = checkpoint.read_config(start).backbone.kind
     require(
@@ -69,7 +69,7 @@ def _require_suited(job: Job, plan: Plan, start: Path) -> None:
 
 
 def _run_stage(
-    name: str, job: Job, plan: Plan, start: Path | None, material: Material, listener: Listener | None
+    name: str, job: Job, plan: TrainingPlan, start: Path | None, data: DataSources, listener: Listener | None
 ) -> Path:
     settings = getattr(plan, name)
     # Paths go by name alone: a run may move, and a shared checkpoint should not show its author's disk.
@@ -80,46 +80,44 @@ def _run_stage(
         **{key: value and Path(value).name for key, value in [("scene", job.scene), ("tasks", job.tasks)]},
         "tasks_checksum": job.tasks and f"{zlib.crc32(job.tasks.read_bytes()):08x}",
         "data": [folder.resolve().name for folder in job.data] or None,
-        "windows": material.window_count() if job.data else None,
+        "windows": data.window_count() if job.data else None,
         "mix": job.mix or None,
         "start": checkpoint.fingerprint(start) if start else None,
         "policy": [change for change in job.set if change.startswith("policy.")],
         "settings": asdict(settings),
     }
-    with Stage(job.out, name, record, listener) as stage:
+    with RunDir(job.out, name, record, listener) as stage:
         if not stage.checkpoint.exists():
             torch.manual_seed(job.seed)
-            policy = _open_policy(job, plan, start, material)
+            policy = _open_policy(job, plan, start, data)
             if policy.device.type == "cpu" and job.preset != "smoke" and stage.writes:
                 _log.warning(
                     f"{name} runs on the CPU, but the {job.preset} preset is sized for a GPU: a whole stage "
                     f"can take hours or days. --set {name}.fit.steps=N shortens it; --preset smoke is tiny."
                 )
             accelerate(policy)
-            TRAINERS[name](policy, settings, material, stage, len(STAGES) * job.seed + STAGES.index(name))
-            policy.config = _with_lens_ranges(policy.config, material)
+            TRAINERS[name](policy, settings, data, stage, len(STAGES) * job.seed + STAGES.index(name))
+            policy.config = _with_lens_ranges(policy.config, data)
             stage.finish(policy)
         if not any((job.out / later).exists() for later in STAGES[STAGES.index(name) + 1 :]):
             stage.publish()
     return stage.checkpoint
 
 
-def _open_policy(job: Job, plan: Plan, start: Path | None, material: Material) -> Policy:
+def _open_policy(job: Job, plan: TrainingPlan, start: Path | None, data: DataSources) -> Policy:
     if start:
         config = checkpoint.read_config(start)
     else:
-        config = replace(plan.policy, control_scale=material.control_scale(), camera=material.camera())
+        config = replace(plan.policy, control_scale=data.control_scale(), camera=data.camera())
     changes = [change for change in job.set if change.startswith("policy.")]
     config = overridden(replace(plan, policy=config), changes).policy
     if start:
-        return Policy.load(start, material.device, config)
+        return Policy.load(start, data.device, config)
     camera = config.camera
-    return Policy(
-        replace(config, fov_range=(camera.fov,) * 2, pitch_range=(camera.pitch,) * 2), material.device
-    )
+    return Policy(replace(config, fov_range=(camera.fov,) * 2, pitch_range=(camera.pitch,) * 2), data.device)
 
 
-def _with_lens_ranges(config: PolicyConfig, material: Material) -> PolicyConfig:
+def _with_lens_ranges(config: PolicyConfig, data: DataSources) -> PolicyConfig:
     earlier = zip(config.fov_range, config.pitch_range, strict=True)
-    fovs, pitches = zip(*earlier, *material.lenses(config.camera), strict=True)
+    fovs, pitches = zip(*earlier, *data.lenses(config.camera), strict=True)
     return replace(config, fov_range=(min(fovs), max(fovs)), pitch_range=(min(pitches), max(pitches)))

@@ -9,7 +9,7 @@ import numpy as np
 from xfly_core.geometry import CHUNK, poses_after, step_lengths
 from xfly_core.missions import SECOND, Chunk, Status
 from xfly_policy.follower.follower import RATE, Follower
-from xfly_policy.follower.senses import Senses
+from xfly_policy.follower.senses import FollowerSenses
 from xfly_policy.follower.settings import FollowerSettings
 
 DT = 1 / RATE
@@ -47,7 +47,7 @@ class Vehicle:
 class Rig:
     def __init__(self, vehicle=None, noise=0.0, seed=0, **settings):
         self.settings = FollowerSettings(**{"enabled": True, **settings})
-        self.senses = Senses(self.settings, "/pose", "/camera/depth")
+        self.senses = FollowerSenses(self.settings, "/pose", "/camera/depth")
         self.follower = Follower(self.settings, self.senses)
         self.vehicle = vehicle or Vehicle()
         self.random, self.noise = np.random.default_rng(seed), noise

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xfly_core.geometry import poses_after
-from xfly_policy.mission.mission import Decision
+from xfly_policy.mission.mission import Proposal
 
 
 class Straight:
@@ -19,7 +19,7 @@ class Straight:
     def decide(self, rgb, camera):
         self.seen.append((rgb, camera))
         stop = len(self.seen) == self.stop_at
-        return Decision(poses_after(self.pose, np.tile([3.0, 0, 0, 0], (8, 1))), float(stop), stop)
+        return Proposal(poses_after(self.pose, np.tile([3.0, 0, 0, 0], (8, 1))), float(stop), stop)
 
     def advance(self, executed):
         self.executed.append(executed)

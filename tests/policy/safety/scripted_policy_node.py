@@ -4,7 +4,7 @@ import numpy as np
 
 from xfly_core.geometry import CHUNK, poses_after
 from xfly_core.ros.nodes import run
-from xfly_policy.mission.mission import Decision
+from xfly_policy.mission.mission import Proposal
 from xfly_policy.ros.policy_node import SUCCESS, PolicyNode
 
 CRUISE, SHORT, HOVER = (3, 0, 0, 0), (0.6, 0, 0, 0), (0, 0, 0, 0)
@@ -33,7 +33,7 @@ class Script:
         if isinstance(step, Exception):
             raise step
         stop = step == "stop"
-        return Decision(poses_after(self._pose, np.tile(HOVER if stop else step, (CHUNK, 1))), stop, stop)
+        return Proposal(poses_after(self._pose, np.tile(HOVER if stop else step, (CHUNK, 1))), stop, stop)
 
     def caution(self, *camera):
         return ""

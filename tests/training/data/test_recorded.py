@@ -18,9 +18,9 @@ from xfly_core.geometry import controls_between
 from xfly_policy.config import BackboneConfig, PolicyConfig
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
-from xfly_training.data.recorded import RecordedWindows, Recordings, read_shares
+from xfly_training.data.recorded import RecordedSource, Recordings, read_shares
 from xfly_training.data.scoring import control_errors, score_recordings
-from xfly_training.data.sources import Material
+from xfly_training.data.sources import DataSources
 from xfly_training.job import Job
 
 LONG = [1, 9, 9, 9, 9, 2, 9, 9, 9, 9, 0]  # its listed frames are 0, 3, 6, 9, 12, 13, 16, 19, 22, 25, 26
@@ -83,7 +83,7 @@ def frame_numbers(images):
 
 
 def test_windows_start_on_real_frames_and_keyframes_are_the_nearest_earlier(recordings, keyframed):
-    windows = RecordedWindows(recordings, keyframed, {"gs": 1}).draw([0], 30, 2)
+    windows = RecordedSource(recordings, keyframed, {"gs": 1}).draw([0], 30, 2)
     assert set(windows.steps) == set(LISTED)
     assert frame_numbers(windows.images) == (10 * windows.steps % 256 / 10).round().tolist()
     for keyframes, run in zip(frame_numbers(windows.keyframes), windows.steps.reshape(30, 2), strict=True):
@@ -99,7 +99,7 @@ def test_windows_start_on_real_frames_and_keyframes_are_the_nearest_earlier(reco
 
 
 def test_a_flight_that_was_cut_teaches_neither_stop_nor_standing_still(recordings, keyframed):
-    windows = RecordedWindows(recordings, keyframed, {"bags": 1}).draw([0], 20, 2)
+    windows = RecordedSource(recordings, keyframed, {"bags": 1}).draw([0], 20, 2)
     assert set(windows.steps) == set(range(6))
     assert not windows.stop.any()
     assert windows.controls.any(axis=-1).all()
@@ -107,7 +107,7 @@ def test_a_flight_that_was_cut_teaches_neither_stop_nor_standing_still(recording
 
 def test_the_seed_alone_fixes_a_draw(folders, keyframed):
     first, again, other = (
-        RecordedWindows(Recordings(folders), keyframed).draw([1, n], 6, 2) for n in (5, 5, 6)
+        RecordedSource(Recordings(folders), keyframed).draw([1, n], 6, 2) for n in (5, 5, 6)
     )
     assert torch.equal(first.images, again.images)
     assert first.steps.tolist() == again.steps.tolist() != other.steps.tolist()
@@ -122,10 +122,10 @@ def test_the_seed_alone_fixes_a_draw(folders, keyframed):
 )
 def test_domains_mix_in_natural_or_given_proportions(tmp_path, folders, mix, shares, expected, keyframed):
     tasks = write_annotations(tmp_path, [route(LONG, "city_grid_1/a")[0]])
-    material = Material(Job(out=tmp_path, data=tuple(folders), mix=mix, tasks=tasks), "cpu")
-    sources = material.demonstrations(keyframed, 1, [0])
+    data = DataSources(Job(out=tmp_path, data=tuple(folders), mix=mix, tasks=tasks), "cpu")
+    sources = data.demonstrations(keyframed, 1, [0])
     assert [share for _, share in sources] == shares
-    assert material.window_count() == 44 * sum(shares) / shares[1]
+    assert data.window_count() == 44 * sum(shares) / shares[1]
     drawn = Counter(sources[1][0].draw([0], 400, 1).instructions)
     assert [drawn[name] / 400 for name in ("gs", "ue", "Fly bags")] == pytest.approx(expected, abs=0.06)
 

@@ -1,4 +1,4 @@
-"""Trains both recipes at a tiny size: `python -m training.engine.runs plain|killed FOLDER`, also under torchrun."""
+"""Trains both recipes at a tiny size, also under torchrun. Its arguments: plain or killed, and a folder."""
 
 import itertools
 import multiprocessing

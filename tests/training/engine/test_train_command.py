@@ -14,7 +14,7 @@ from xfly_policy.checkpoint import all_finite, read_config
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.engine import run_dir as stage
 from xfly_training.engine.optimiser import Optimiser
-from xfly_training.engine.run_dir import Stage
+from xfly_training.engine.run_dir import RunDir
 from xfly_training.training import train
 
 
@@ -67,7 +67,7 @@ def test_a_task_file_that_has_changed_is_noticed(tmp_path, refusal):
 
 
 def test_a_second_process_is_turned_away(tmp_path, refusal):
-    with Stage(tmp_path, "dagger", {}):
+    with RunDir(tmp_path, "dagger", {}):
         assert "another process is training" in refusal("bc", tmp_path)
 
 
@@ -134,7 +134,7 @@ def test_a_loss_that_is_not_finite_reaches_no_file(runs, tmp_path, monkeypatch, 
     with pytest.raises(FloatingPointError, match="not finite"):
         train(name, job(tmp_path, recipe=recipe, init=runs.plain / "ours/bc"))
     assert [path.name for path in tmp_path.iterdir()] == ["work"]
-    saved = [Stage(tmp_path, name, {}).load(path.stem)[0] for path in tmp_path.rglob("*.safetensors")]
+    saved = [RunDir(tmp_path, name, {}).load(path.stem)[0] for path in tmp_path.rglob("*.safetensors")]
     assert any("network" in groups for groups in saved)
     assert all(all_finite(group) for groups in saved for group in groups.values())
 

@@ -12,7 +12,7 @@ from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.data.samples import Routes
 from xfly_training.experts.pursuit import pursuit_label
-from xfly_training.imitation.labelling import STOP_RADIUS, pursuit_lessons
+from xfly_training.imitation.labelling import STOP_RADIUS, pursuit_samples
 
 CORNER = [AHEAD] * 20 + [LEFT] * 3 + [UP] * 3 + [AHEAD] * 15  # 60 m east, then 9 m up and 45 m north
 
@@ -128,8 +128,8 @@ def test_following_it_is_flyable_and_reaches_the_goal(city_routes, k, gust):
 
 def test_collection_says_stop_only_well_inside_the_region_and_ends_once_lost():
     tasks = [task_ahead(metres) for metres in range(60, 96, 3)]
-    lessons = pursuit_lessons(steady_policy(), Corridor(), tasks, np.random.default_rng(0), 8)
-    poses, goals = lessons.tracks[lessons.flights, lessons.steps], lessons.routes.poses[lessons.flights, -1]
-    assert lessons.stop.any()
-    assert lessons.stop.tolist() == (distance(poses, goals) < 12).tolist()
+    samples = pursuit_samples(steady_policy(), Corridor(), tasks, np.random.default_rng(0), 8)
+    poses, goals = samples.tracks[samples.flights, samples.steps], samples.routes.poses[samples.flights, -1]
+    assert samples.stop.any()
+    assert samples.stop.tolist() == (distance(poses, goals) < 12).tolist()
     assert (poses - goals)[:, 0].max() < 30 + 24 + 10  # past the end, by one more chunk and a gust

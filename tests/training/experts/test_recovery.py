@@ -9,10 +9,10 @@ from training.grpo.toys import Corridor, task_ahead, toy_material
 from xfly_core.errors import InputError
 from xfly_core.geometry import controls_between, poses_after, relative
 from xfly_core.tasks import Task
-from xfly_training.data.samples import expert_lessons
+from xfly_training.data.samples import expert_samples
 from xfly_training.experts.recovery import recovery_label
 from xfly_training.imitation.dagger import Dagger, draw_routes
-from xfly_training.imitation.labelling import recovery_lessons
+from xfly_training.imitation.labelling import recovery_samples
 
 STRAIGHT = route([AHEAD] * 20)
 # The share of the offset that each control removes: differences of 3 q^2 - 2 q^3 at q = 0, 1/8, ..., 1.
@@ -24,7 +24,7 @@ def label(expert, cursor, pose):
 
 
 def collect(policy, task, simulator=None, k=8):
-    return recovery_lessons(policy, simulator or Corridor(), [task], np.random.default_rng(0), k)
+    return recovery_samples(policy, simulator or Corridor(), [task], np.random.default_rng(0), k)
 
 
 def test_on_the_route_it_is_the_experts_own_chunk():
@@ -87,27 +87,27 @@ def test_once_the_cursor_has_run_out_it_aims_at_the_goal(cursor):
 
 
 def test_collection_ends_with_stop_and_no_motion_at_the_first_anchor_inside():
-    lessons = collect(steady_policy(stop_logit=30), task_ahead(90))  # its own wish to stop is ignored
-    assert lessons.steps.tolist() == [0, 8, 16, 24]  # at 72 m
-    assert lessons.stop.tolist() == [False, False, False, True]
-    assert_allclose(lessons.controls, [[AHEAD] * 8] * 3 + [[HOVER] * 8], atol=1e-4)
+    samples = collect(steady_policy(stop_logit=30), task_ahead(90))  # its own wish to stop is ignored
+    assert samples.steps.tolist() == [0, 8, 16, 24]  # at 72 m
+    assert samples.stop.tolist() == [False, False, False, True]
+    assert_allclose(samples.controls, [[AHEAD] * 8] * 3 + [[HOVER] * 8], atol=1e-4)
 
 
 @pytest.mark.parametrize("k", [3, 8])
 def test_the_cursor_counts_controls_however_little_they_moved(k):
-    lessons = collect(steady_policy(HOVER), task_ahead(90), k=k)
-    assert lessons.steps.tolist() == list(range(0, 128, k))
-    assert not lessons.stop.any()
-    assert_allclose(lessons.controls[..., 0].sum(axis=1), np.minimum(3 * (lessons.steps + 8), 90))
+    samples = collect(steady_policy(HOVER), task_ahead(90), k=k)
+    assert samples.steps.tolist() == list(range(0, 128, k))
+    assert not samples.stop.any()
+    assert_allclose(samples.controls[..., 0].sum(axis=1), np.minimum(3 * (samples.steps + 8), 90))
 
 
 def test_flying_through_the_region_between_anchors_is_no_arrival():
     task = Task("corridor/beside", "Fly", route([AHEAD] * 12, start=(0, 0, 0, np.radians(30))))
     policy = steady_policy([6 * np.cos(np.pi / 6), -3, 0, 0])  # 48 m a chunk, to pass 18 m beside the goal
-    lessons = collect(policy, task)
-    assert np.linalg.norm(lessons.tracks[0, 5, :3] - task.goal) < 20
-    assert (len(lessons.steps), lessons.stop.any()) == (16, False)
-    last = poses_after(lessons.tracks[0, 120], lessons.controls[-1])[-1]
+    samples = collect(policy, task)
+    assert np.linalg.norm(samples.tracks[0, 5, :3] - task.goal) < 20
+    assert (len(samples.steps), samples.stop.any()) == (16, False)
+    last = poses_after(samples.tracks[0, 120], samples.controls[-1])[-1]
     assert_allclose(last[:3], task.goal, atol=1e-6)
 
 
@@ -131,8 +131,8 @@ def test_routes_that_start_inside_the_region_are_not_collected():
 
 def test_cloning_says_stop_only_at_the_experts_last_step():
     short, long = route([AHEAD, LEFT, UP]), route([AHEAD] * 10)
-    lessons = expert_lessons([Task("a/short", "Fly", short), Task("a/long", "Fly", long)])
-    assert lessons.steps.tolist() == [*range(4), *range(11)]
-    assert np.flatnonzero(lessons.stop).tolist() == [3, 14]
-    assert_allclose(lessons.controls[1], [LEFT, UP] + [HOVER] * 6, atol=1e-12)
-    assert_allclose(lessons.controls[5], controls_between(long)[1:9])
+    samples = expert_samples([Task("a/short", "Fly", short), Task("a/long", "Fly", long)])
+    assert samples.steps.tolist() == [*range(4), *range(11)]
+    assert np.flatnonzero(samples.stop).tolist() == [3, 14]
+    assert_allclose(samples.controls[1], [LEFT, UP] + [HOVER] * 6, atol=1e-12)
+    assert_allclose(samples.controls[5], controls_between(long)[1:9])

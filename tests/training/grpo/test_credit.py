@@ -11,14 +11,14 @@ from xfly_core.errors import InputError
 from xfly_training.grpo.credit import advantages, assign_credit, rank_loss, rank_pairs
 from xfly_training.grpo.groups import Groups
 from xfly_training.grpo.settings import Grpo
-from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flight_batch import FlightBatch
 
 PAPER = Grpo()
 
 
 def sampled(*attempts):
     """An attempt is the distance to its goal, and the depths of its STOPs: all but the last overridden."""
-    flights = Flights.joined([flown([FORWARD] * 8 * stops[-1]) for _, stops in attempts])
+    flights = FlightBatch.joined([flown([FORWARD] * 8 * stops[-1]) for _, stops in attempts])
     stops = np.array([np.isin(np.arange(16), stops) for _, stops in attempts])
     goals = np.array([[goal, 0, 0] for goal, _ in attempts], float)
     return Groups(flights, goals, stops.sum(axis=1) - 1, stops, np.zeros_like(stops))

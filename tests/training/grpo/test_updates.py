@@ -12,8 +12,8 @@ from training.grpo.toys import Corridor, task_ahead, toy_material, toy_policy
 from xfly_core.geometry import controls_between
 from xfly_policy.model.motion import keyframe_steps
 from xfly_sim_bridge.simulator import Views
-from xfly_training.data.batches import Windows, perceive
-from xfly_training.engine.run_dir import Stage
+from xfly_training.data.batches import Batch, perceive
+from xfly_training.engine.run_dir import RunDir
 from xfly_training.grpo.calibration import best_calibration, calibrate_stop
 from xfly_training.grpo.credit import advantages, assign_credit, rank_loss, rank_pairs
 from xfly_training.grpo.groups import fly_groups, solver
@@ -58,7 +58,7 @@ def perceived_anew(policy, flights, attempts, steps):
     instructions = [TASKS[attempt // 8].instruction for attempt in attempts]
     return perceive(
         policy,
-        Windows(
+        Batch(
             instructions, keyframes, frames(steps[:, None])[:, 0], flights.tracks[attempts], steps, None, None
         ),
     )
@@ -207,19 +207,19 @@ def test_updates_are_undone_only_if_they_do_harm(harmful, tmp_path, caplog):
     """Beside a wall, a policy learns to turn away; with its advantages reversed, to turn into it."""
     policy, calibrated = toy_policy(), toy_policy()
     tasks = [task_ahead(96, y=y / 100) for y in range(16)]
-    material = toy_material(Corridor(wall=-0.1), tasks)
+    data = toy_material(Corridor(wall=-0.1), tasks)
     settings = replace(QUICK, controller_rate_factor=0.1, selection=Selection(routes=0))
     settings = replace(settings, calibration_routes=16, undo_if_worse=True)
-    with Stage(tmp_path, "grpo", {}) as stage, pytest.MonkeyPatch.context() as patch:
+    with RunDir(tmp_path, "grpo", {}) as stage, pytest.MonkeyPatch.context() as patch:
         if harmful:
             patch.setattr("xfly_training.grpo.credit.advantages", lambda *given: -advantages(*given))
-        train_grpo(policy, settings, material, stage, 0)
-    initial, checked = calibrate_stop(calibrated, material.simulator, tasks), stage.results["held_out"]
+        train_grpo(policy, settings, data, stage, 0)
+    initial, checked = calibrate_stop(calibrated, data.simulator, tasks), stage.results["held_out"]
     assert checked["initial"] == pytest.approx(initial.after)
     assert checked["undone"] == harmful == ("undone" in caplog.text)
     pairs = zip(policy.network.parameters(), calibrated.network.parameters(), strict=True)
     assert all(torch.equal(*pair) for pair in pairs) == harmful
-    kept = calibrate_stop(policy, material.simulator, tasks).before
+    kept = calibrate_stop(policy, data.simulator, tasks).before
     assert kept == pytest.approx(max(checked["initial"], checked["updated"]), abs=0.01)
 
 

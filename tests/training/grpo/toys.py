@@ -12,7 +12,7 @@ from xfly_policy.backbones.base import Backbone, SlowTokens
 from xfly_policy.config import ENCODERS, BackboneConfig, NetworkConfig, PolicyConfig
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Frames
-from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flight_batch import FlightBatch
 
 FORWARD = (3.0, 0, 0, 0)
 NETWORK = NetworkConfig(
@@ -84,7 +84,7 @@ def toy_material(simulator, tasks):
 def flown(controls, logits=None, collided=False):
     """One flight from the origin. It decides at each anchor, also at a last one that ends a whole chunk."""
     controls = np.array(controls, float)
-    flights = Flights.at(np.zeros((1, 4)), CHUNK)
+    flights = FlightBatch.at(np.zeros((1, 4)), CHUNK)
     poses = poses_after(np.zeros(4), controls)
     flights.move(np.array([0]), poses[None], np.zeros((1, len(poses)), bool))
     flights.collided[0] = collided

@@ -12,7 +12,7 @@ from transformers.utils import logging
 
 from xfly_core.errors import InputError, require
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
-from xfly_policy.runtime.cuda_graphs import Replayed
+from xfly_policy.runtime.cuda_graphs import CudaGraphed
 from xfly_policy.runtime.devices import to_device
 
 MAX_INSTRUCTION_CHARACTERS = 20 * MAX_INSTRUCTION_TOKENS  # refused without tokenising
@@ -60,7 +60,7 @@ class Backbone(ABC):
 
     def replay_single_flights(self) -> None:
         """From now on, run a batch of one as CUDA graphs."""
-        self.fast = Replayed(self.fast)  # type: ignore[method-assign, assignment]
+        self.fast = CudaGraphed(self.fast)  # type: ignore[method-assign, assignment]
 
     def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
         limit = f"the limit is {MAX_INSTRUCTION_TOKENS} tokens"

@@ -16,7 +16,7 @@ from xfly_policy.backbones.compiling import any_attention, compile_layers
 from xfly_policy.backbones.families import FAMILIES
 from xfly_policy.backbones.loading import Parts, layers_needed, load_parts
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
-from xfly_policy.runtime.cuda_graphs import Replayed
+from xfly_policy.runtime.cuda_graphs import CudaGraphed
 from xfly_policy.runtime.devices import to_device
 
 AT_ONCE = 16  # frames or prompts in one pass: enough to fill a GPU, in 1.5 GB at the paper's size
@@ -98,7 +98,7 @@ class Vlm(Backbone):
 
     def replay_single_flights(self) -> None:
         super().replay_single_flights()
-        self.decode = Replayed(self.decode)  # type: ignore[method-assign, assignment]
+        self.decode = CudaGraphed(self.decode)  # type: ignore[method-assign, assignment]
 
     def _rotation(self, count: int) -> list[Tensor]:
         """The (length, width) cosines and sines of the longest prompt with this many keyframes."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from xfly_core.geometry import CHUNK
-from xfly_policy.follower.chunk_path import SHARP_CORNER, Plan
+from xfly_policy.follower.chunk_path import SHARP_CORNER, ChunkPath
 from xfly_policy.follower.depth import first_contact
 from xfly_policy.follower.faults import Fault
 from xfly_policy.follower.setpoint import BRAKING, Setpoint, approach_speed, norm
@@ -23,8 +23,10 @@ def tolerance(waited: float) -> float:
     return min(1 + 0.6 * waited**2, 6)
 
 
-class Flight:
-    def __init__(self, plan: Plan, setpoint: Setpoint, vehicle: Track, settings: FollowerSettings) -> None:
+class ChunkFlight:
+    def __init__(
+        self, plan: ChunkPath, setpoint: Setpoint, vehicle: Track, settings: FollowerSettings
+    ) -> None:
         self._plan, self._setpoint, self._vehicle, self._settings = plan, setpoint, vehicle, settings
         # After a coast, a chunk that turns or climbs first is flown from its anchor, as in training.
         lead = setpoint.position - plan.points[0]

@@ -28,7 +28,7 @@ def coast_end(poses: np.ndarray, settings: FollowerSettings) -> np.ndarray:
     return poses[-1] + np.append(step[:3], 0) * min(settings.coast_distance / last, COAST_STEPS)
 
 
-class Plan:
+class ChunkPath:
     """Waypoint 0 is the anchor, 1 to 8 end the controls and 9 the coast. Segment j leads to waypoint j."""
 
     def __init__(self, poses: np.ndarray, times: np.ndarray, settings: FollowerSettings) -> None:

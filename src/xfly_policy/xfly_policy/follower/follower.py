@@ -11,11 +11,11 @@ import numpy as np
 
 from xfly_core.geometry import CHUNK
 from xfly_core.missions import SECOND, Chunk, Progress, Status
-from xfly_policy.follower.chunk_flight import Flight
-from xfly_policy.follower.chunk_path import Plan
+from xfly_policy.follower.chunk_flight import ChunkFlight
+from xfly_policy.follower.chunk_path import ChunkPath
 from xfly_policy.follower.faults import Fault, hold_reason
-from xfly_policy.follower.mission_record import Mission
-from xfly_policy.follower.senses import Senses
+from xfly_policy.follower.mission_record import MissionRecord
+from xfly_policy.follower.senses import FollowerSenses
 from xfly_policy.follower.setpoint import Setpoint
 from xfly_policy.follower.settings import FollowerSettings
 
@@ -32,13 +32,13 @@ POLICY_SILENT = hold_reason("policy_silent", "the policy has died, hung, or is s
 
 
 class Follower:
-    def __init__(self, settings: FollowerSettings, senses: Senses) -> None:
+    def __init__(self, settings: FollowerSettings, senses: FollowerSenses) -> None:
         self._settings, self._senses, self._vehicle = settings, senses, senses.vehicle
         self._setpoint = Setpoint(settings, senses.vehicle)
         self._enabled = settings.enabled
-        self._mission = Mission()
+        self._mission = MissionRecord()
         self._spent: deque[str] = deque(maxlen=100)  # missions that were taken up or refused
-        self._flight: Flight | None = None
+        self._flight: ChunkFlight | None = None
         self._pending: Chunk | None = None
         self._started = self._now = 0
         self._time = self._pending_since = 0.0  # seconds of ticks
@@ -134,7 +134,7 @@ class Follower:
         if status.state in ("waiting", "flying") and 0 < self._started <= stamp:
             if self._mission.open:
                 self._halt()
-            self._mission = Mission(Progress(status.mission), open=True)
+            self._mission = MissionRecord(Progress(status.mission), open=True)
 
     def _watch(self, elapsed: float, dt: float) -> None:
         mission, watchdog = self._mission, self._senses.pose_watchdog
@@ -180,8 +180,8 @@ class Follower:
         if not self.progress.dropped:
             self._start(mission.plan(chunk, self._vehicle, self._settings))
 
-    def _start(self, plan: Plan) -> None:
-        self._flight = Flight(plan, self._setpoint, self._vehicle, self._settings)
+    def _start(self, plan: ChunkPath) -> None:
+        self._flight = ChunkFlight(plan, self._setpoint, self._vehicle, self._settings)
 
     def _fly(self, dt: float) -> None:
         flight, mission = self._flight, self._mission
@@ -207,7 +207,7 @@ class Follower:
         if place is None:
             self._halt()
         else:
-            self._start(Plan(np.tile(place[:4], (CHUNK + 2, 1)), np.zeros(CHUNK), self._settings))
+            self._start(ChunkPath(np.tile(place[:4], (CHUNK + 2, 1)), np.zeros(CHUNK), self._settings))
 
     def _refuse_foreign(self) -> None:
         self._hold_briefly(hold_reason("foreign_chunk", "a chunk came for a mission that is not being flown"))

@@ -6,7 +6,7 @@ import numpy as np
 
 from xfly_core.geometry import CHUNK, step_lengths
 from xfly_core.missions import Chunk, Progress
-from xfly_policy.follower.chunk_path import Plan, coast_end
+from xfly_policy.follower.chunk_path import ChunkPath, coast_end
 from xfly_policy.follower.faults import Fault
 from xfly_policy.follower.fence import Fence
 from xfly_policy.follower.settings import FollowerSettings
@@ -17,7 +17,7 @@ SAME_PLACE = 5.0  # metres
 
 
 @dataclass
-class Mission:
+class MissionRecord:
     progress: Progress = field(default_factory=Progress)
     open: bool = False
     paused: bool = False  # by its driver
@@ -30,7 +30,7 @@ class Mission:
     def report(self, **changes: object) -> None:
         self.progress = replace(self.progress, **changes)  # type: ignore[arg-type]
 
-    def plan(self, chunk: Chunk, vehicle: Track, settings: FollowerSettings) -> Plan:
+    def plan(self, chunk: Chunk, vehicle: Track, settings: FollowerSettings) -> ChunkPath:
         """Raises a `Fault` for a chunk that must not be flown."""
         if len(chunk.poses) != CHUNK:
             raise Fault("bad_chunk", f"it has {len(chunk.poses)} points, not {CHUNK}")
@@ -51,7 +51,7 @@ class Mission:
         coast = coast_end(poses, settings)
         if self.fence.breach(coast, "the coast"):
             coast = poses[-1]
-        return Plan(np.vstack([poses, coast]), chunk.times, settings)
+        return ChunkPath(np.vstack([poses, coast]), chunk.times, settings)
 
     def note_block(self, position: np.ndarray) -> None:
         """Count a chunk that the depth brake has ended; raises a `Fault` if the policy keeps trying there."""

@@ -39,7 +39,7 @@ class Watchdog:
         return bool(self._complaint) and self.age - self._complained <= self.timeout
 
 
-class Senses:
+class FollowerSenses:
     def __init__(self, settings: FollowerSettings, pose_topic: str, depth_topic: str) -> None:
         self._settings = settings
         self.vehicle = Track(settings)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from xfly_core.camera import Camera
-from xfly_policy.mission.mission import Decision
+from xfly_policy.mission.mission import Proposal
 from xfly_policy.mission.settings import PolicySettings
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
@@ -23,9 +23,9 @@ class LearnedDecider:
     def begin(self, instruction: str, pose: np.ndarray) -> None:
         self._pilot = Pilot(self._policy, [instruction], pose[None], [self._seed], self._k)
 
-    def decide(self, rgb: np.ndarray, camera: Camera | None) -> Decision:
+    def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
         decision = self._pilot.decide(self._policy.prepare(rgb[None], camera))
-        return Decision(decision.poses[0], float(decision.stop_probability[0]), bool(decision.stop[0]))
+        return Proposal(decision.poses[0], float(decision.stop_probability[0]), bool(decision.stop[0]))
 
     def advance(self, executed: np.ndarray) -> None:
         self._pilot.advance(executed[None])

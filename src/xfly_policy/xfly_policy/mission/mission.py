@@ -25,7 +25,7 @@ MIN_POINT_TIME = 0.1  # seconds; trajectory tools expect times that rise, also t
 
 
 @dataclass(frozen=True, eq=False)
-class Decision:
+class Proposal:
     poses: np.ndarray  # (8, 4) in the world, after each control
     stop_probability: float
     stop: bool
@@ -36,7 +36,7 @@ class Decider(Protocol):
 
     def begin(self, instruction: str, pose: np.ndarray) -> None: ...
 
-    def decide(self, rgb: np.ndarray, camera: Camera | None) -> Decision:
+    def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
         """At the last pose given. `camera` is None where the lens is unknown."""
         ...
 

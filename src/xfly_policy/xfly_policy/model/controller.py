@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from xfly_core.geometry import CHUNK
 from xfly_policy.config import NetworkConfig
-from xfly_policy.model.layers import CrossAttention, Memory, SelfAttention, embedding, mlp, sinusoids
+from xfly_policy.model.layers import CrossAttention, KVCache, SelfAttention, embedding, mlp, sinusoids
 
 
 def _zeroed(layer: nn.Linear) -> nn.Linear:
@@ -32,7 +32,7 @@ class DitBlock(nn.Module):
         self.cross_attention = CrossAttention(width, heads, fused_width)
         self.mlp = mlp(width, 4 * width, width)
 
-    def forward(self, tokens: Tensor, time: Tensor, memory: Memory) -> Tensor:
+    def forward(self, tokens: Tensor, time: Tensor, memory: KVCache) -> Tensor:
         shift, scale, gate, mlp_shift, mlp_scale, mlp_gate = self.modulation(time).chunk(6, dim=-1)
         tokens = tokens + gate * self.self_attention(_norm(tokens) * (1 + scale) + shift)
         tokens = tokens + self.cross_attention(_norm(tokens), memory)
@@ -52,11 +52,11 @@ class Controller(nn.Module):
         )
         self.out = _zeroed(nn.Linear(self.width, 4))
 
-    def remember(self, fused: Tensor) -> list[Memory]:
+    def remember(self, fused: Tensor) -> list[KVCache]:
         """Project (B, S, width) fused tokens once for all flow steps."""
         return [block.get_submodule("cross_attention").remember(fused) for block in self.blocks]  # type: ignore[operator]
 
-    def velocity(self, chunk: Tensor, time: Tensor, memories: list[Memory]) -> Tensor:
+    def velocity(self, chunk: Tensor, time: Tensor, memories: list[KVCache]) -> Tensor:
         """At (B D, 8, 4) noisy chunks and their (B D,) or (1,) times: D in a run share an observation."""
         tokens = self.embed(chunk) + self.order
         condition = self.time(sinusoids(30 * time, self.width, longest=100))[:, None]
@@ -65,7 +65,7 @@ class Controller(nn.Module):
         with torch.autocast(chunk.device.type, enabled=False):
             return self.out(tokens.float())
 
-    def sample(self, noise: Tensor, memories: list[Memory]) -> Tensor:
+    def sample(self, noise: Tensor, memories: list[KVCache]) -> Tensor:
         """Euler steps from (B, 8, 4) noise."""
         chunk = noise
         for time in torch.arange(self.steps, device=noise.device)[:, None] / self.steps:

@@ -49,7 +49,7 @@ class SelfAttention(nn.Module):
         return self.out(attend(query, key, value, self.heads, mask))
 
 
-class Memory(NamedTuple):
+class KVCache(NamedTuple):
     """Projected once, attended to many times."""
 
     keys_and_values: Tensor  # (G, M, 2 width)
@@ -64,10 +64,10 @@ class CrossAttention(nn.Module):
         self.key_value = nn.Linear(memory_width, 2 * width, bias=False)
         self.out = nn.Linear(width, width, bias=False)
 
-    def remember(self, tokens: Tensor, mask: Tensor | None = None) -> Memory:
-        return Memory(self.key_value(tokens), mask)
+    def remember(self, tokens: Tensor, mask: Tensor | None = None) -> KVCache:
+        return KVCache(self.key_value(tokens), mask)
 
-    def forward(self, tokens: Tensor, memory: Memory) -> Tensor:
+    def forward(self, tokens: Tensor, memory: KVCache) -> Tensor:
         """(G W, N, D) tokens: each W rows in a run share one of the G memories."""
         key, value = memory.keys_and_values.chunk(2, dim=-1)
         query = self.query(tokens).reshape(key.shape[0], -1, key.shape[2])
@@ -89,7 +89,7 @@ class Block(nn.Module):
         self,
         tokens: Tensor,
         mask: Tensor | None = None,
-        memory: Memory | None = None,
+        memory: KVCache | None = None,
         wanted: int | None = None,
     ) -> Tensor:
         """Given `wanted`, only so many of the first tokens are worked out, though they attend to all."""

@@ -10,7 +10,7 @@ from xfly_policy.backbones.base import Backbone, SlowTokens
 from xfly_policy.config import NetworkConfig
 from xfly_policy.model import motion as own
 from xfly_policy.model.controller import Controller
-from xfly_policy.model.layers import Block, Memory, QueryBank, embedding, mlp, sinusoids
+from xfly_policy.model.layers import Block, KVCache, QueryBank, embedding, mlp, sinusoids
 
 ACTIONS = 8  # stop, forward, turn left, turn right, up, down, left, right
 LEGS = 5  # counted apart, before and after the current one
@@ -31,13 +31,13 @@ class ReadOut(IntEnum):
 class SlowCache(NamedTuple):
     """All that is kept of the slow path between refreshes, for G instructions."""
 
-    navigation: list[Memory]  # one per fusion block
+    navigation: list[KVCache]  # one per fusion block
     observation: Tensor | None  # (G, queries, width)
     words: Tensor | None = None  # (G, LEGS, WORDS) logits, in training only: what is said of each leg
 
     def rows(self, index: Tensor) -> "SlowCache":
         navigation = [
-            Memory(kv[index], None if mask is None else mask[index]) for kv, mask in self.navigation
+            KVCache(kv[index], None if mask is None else mask[index]) for kv, mask in self.navigation
         ]
         return SlowCache(navigation, None if self.observation is None else self.observation[index])
 

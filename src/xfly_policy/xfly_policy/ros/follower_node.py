@@ -23,7 +23,7 @@ from xfly_core.ros.nodes import now, run, wall_timer
 from xfly_core.ros.parameters import declare
 from xfly_policy.follower.faults import Fault
 from xfly_policy.follower.follower import RATE, Follower
-from xfly_policy.follower.senses import Senses
+from xfly_policy.follower.senses import FollowerSenses
 from xfly_policy.follower.settings import FollowerSettings
 
 PROGRESS_PERIOD = SECOND // 10
@@ -35,7 +35,7 @@ class FollowerNode(Node):
         super().__init__("follower")
         self._settings = settings = declare(self, FollowerSettings)
         pose = topics.ODOMETRY if settings.use_odometry else topics.POSE
-        self._senses = Senses(settings, *map(self.resolve_topic_name, (pose.name, topics.DEPTH.name)))
+        self._senses = FollowerSenses(settings, *map(self.resolve_topic_name, (pose.name, topics.DEPTH.name)))
         self._follower = Follower(settings, self._senses)
         self._progress, self._progress_stamp = Progress(), 0
         self._summary, self._summary_stamp = ("", "", False), 0

@@ -36,7 +36,7 @@ def fly(graph: Graph, json: Path | None, video: Path | None) -> int:
         watching(graph) as monitor,
         ExitStack() as stack,
     ):
-        flight = Flight(graph, monitor, Path(name), stack, filming=video is not None)
+        flight = GraphRun(graph, monitor, Path(name), stack, filming=video is not None)
         flight.start()
         # A real vehicle needs its setpoints after the mission too, and may be given further ones.
         stays = not graph.simulated and (graph.autopilot != "none" or not graph.instruction)
@@ -52,7 +52,7 @@ def fly(graph: Graph, json: Path | None, video: Path | None) -> int:
             flight.say("The nodes keep running for further instructions. Take over, then press Ctrl-C.")
 
 
-class Flight:
+class GraphRun:
     def __init__(self, graph: Graph, monitor: Monitor, folder: Path, stack: ExitStack, filming: bool) -> None:
         self._graph, self._monitor, self._folder, self._stack = graph, monitor, folder, stack
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)

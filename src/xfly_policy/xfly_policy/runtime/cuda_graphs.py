@@ -12,13 +12,13 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 MOST_RECORDINGS = 128  # of one function
 
 
-class Recording(NamedTuple):
+class CapturedGraph(NamedTuple):
     graph: torch.cuda.CUDAGraph
     inputs: list[Tensor | None]
     outputs: Any
 
 
-class Replayed:
+class CudaGraphed:
     """A function of tensors, recorded once for each shape. The first tensor is the batch.
 
     The function must neither wait for the GPU nor copy from the host, and it may change other tensors only
@@ -35,13 +35,13 @@ class Replayed:
     ) -> None:
         self.function, self.wanted = function, wanted
         self.recorded = torch.compile(function) if compiled else function
-        self.recordings: dict[tuple, Recording] = {}
+        self.recordings: dict[tuple, CapturedGraph] = {}
         self.pool = torch.cuda.graph_pool_handle()
 
     def __call__(self, *arguments: Any) -> Any:
         leaves = tree_leaves(arguments)
         tensors = all(leaf is None or isinstance(leaf, Tensor) for leaf in leaves)
-        if Replayed.recording or not tensors or not self.wanted(len(leaves[0])):
+        if CudaGraphed.recording or not tensors or not self.wanted(len(leaves[0])):
             return self.function(*arguments)
         shapes = tuple(None if leaf is None else (leaf.shape, leaf.dtype) for leaf in leaves)
         if shapes not in self.recordings:
@@ -58,7 +58,7 @@ class Replayed:
         graph, inputs = torch.cuda.CUDAGraph(), tree_leaves(arguments)
         stream = _side_stream(inputs[0].device)
         torch.cuda.synchronize(inputs[0].device)
-        Replayed.recording = True
+        CudaGraphed.recording = True
         try:
             with torch.cuda.stream(stream):
                 result = _copied(self.recorded(*arguments))  # also compiles, tunes and plans
@@ -66,9 +66,9 @@ class Replayed:
                 with torch.cuda.graph(graph, self.pool, stream):
                     outputs = self.recorded(*arguments)
         finally:
-            Replayed.recording = False
+            CudaGraphed.recording = False
             gc.enable()
-        self.recordings[shapes] = Recording(graph, inputs, outputs)
+        self.recordings[shapes] = CapturedGraph(graph, inputs, outputs)
         return result
 
 

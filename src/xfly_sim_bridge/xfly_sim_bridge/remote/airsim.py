@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from xfly_sim_bridge.remote.connection import BadFrame, View, import_client
+from xfly_sim_bridge.remote.connection import BadFrame, CameraRequest, import_client
 from xfly_sim_bridge.remote.endpoints import Endpoint
 
 CAMERA = "front_custom"
@@ -46,7 +46,7 @@ class AirSimConnection:
         self._wanted: CameraPose = np.full(3, np.nan), np.full(4, np.nan)
         self._previous = self._wanted
 
-    def aim(self, view: View) -> None:
+    def aim(self, view: CameraRequest) -> None:
         position = view.position * (1, -1, -1)
         roll, pitch, yaw = map(math.radians, (view.roll, view.camera.pitch, -view.yaw))
         if self._is_cosys:
@@ -59,7 +59,7 @@ class AirSimConnection:
         down = np.array([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)])
         self._previous, self._wanted = self._wanted, (position + CAMERA_BELOW_BODY * down, orientation)
 
-    def look(self, view: View) -> np.ndarray:
+    def look(self, view: CameraRequest) -> np.ndarray:
         # The picture's size is fixed in the server's settings, so the lens is opened until the view fits.
         half_width, half_height = view.camera.half_extent
         lens = max(half_width, half_height * self._sensor_aspect)

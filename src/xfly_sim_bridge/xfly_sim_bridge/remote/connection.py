@@ -12,7 +12,7 @@ from xfly_core.errors import InputError
 
 
 @dataclass(frozen=True)
-class View:
+class CameraRequest:
     position: np.ndarray  # (3,) metres, ENU
     yaw: float  # degrees anticlockwise from +x
     roll: float  # degrees; positive lowers the right side
@@ -27,9 +27,9 @@ class BadFrame(Exception):
 class Connection(Protocol):
     """Made, used and closed by one thread. Any error but `BadFrame` ends it, and no call waits for ever."""
 
-    def aim(self, view: View) -> None: ...
+    def aim(self, view: CameraRequest) -> None: ...
 
-    def look(self, view: View) -> np.ndarray:
+    def look(self, view: CameraRequest) -> np.ndarray:
         """The (height, width, 3) RGB picture of the view last aimed at, at the view's size."""
         ...
 

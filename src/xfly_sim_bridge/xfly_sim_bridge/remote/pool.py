@@ -13,7 +13,7 @@ import numpy as np
 
 from xfly_core.camera import Camera
 from xfly_core.errors import InputError
-from xfly_sim_bridge.remote.connection import BadFrame, Connection, View
+from xfly_sim_bridge.remote.connection import BadFrame, CameraRequest, Connection
 from xfly_sim_bridge.remote.endpoints import Endpoint, require_shown
 from xfly_sim_bridge.simulator import Frames, Views
 
@@ -21,7 +21,9 @@ TIMEOUT = 10.0  # seconds for a reply, and for a scene's last server to come bac
 ASKS, ASKS_PER_AIM = 8, 4  # for one view on one connection
 RECONNECT_PAUSE = 0.2  # seconds
 # A server is given views only once it has shown that its camera follows.
-TRIAL_VIEWS = [View(np.array([0.0, 0.0, 150.0]), 0, 0, Camera(pitch=pitch), (64, 64)) for pitch in (-45, 0)]
+TRIAL_VIEWS = [
+    CameraRequest(np.array([0.0, 0.0, 150.0]), 0, 0, Camera(pitch=pitch), (64, 64)) for pitch in (-45, 0)
+]
 
 Connect = Callable[[Endpoint, float], Connection]
 log = logging.getLogger(__name__)
@@ -29,7 +31,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class _Job:
-    view: View
+    view: CameraRequest
     pixels: np.ndarray  # its place in the batch
     attempts_left: int
     drawn: bool = False
@@ -163,13 +165,15 @@ class RemoteSimulator:
             self._changed.notify_all()
 
 
-def _view_of(views: Views, item: int) -> View:
+def _view_of(views: Views, item: int) -> CameraRequest:
     camera = Camera(views.aspect, float(views.fov[item]), float(views.pitch[item]))
     pose = views.poses[item].astype(float)
-    return View(pose[:3], math.degrees(pose[3]), float(views.roll[item]), camera, (views.width, views.height))
+    return CameraRequest(
+        pose[:3], math.degrees(pose[3]), float(views.roll[item]), camera, (views.width, views.height)
+    )
 
 
-def _fetch(connection: Connection, view: View) -> np.ndarray:
+def _fetch(connection: Connection, view: CameraRequest) -> np.ndarray:
     """The view's picture at its size, asked for again while it comes stale or empty."""
     asks = 0
     while True:

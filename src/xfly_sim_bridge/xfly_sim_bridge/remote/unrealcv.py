@@ -6,7 +6,7 @@ import socket
 import cv2
 import numpy as np
 
-from xfly_sim_bridge.remote.connection import BadFrame, View, import_client
+from xfly_sim_bridge.remote.connection import BadFrame, CameraRequest, import_client
 from xfly_sim_bridge.remote.endpoints import Endpoint
 
 OPENFLY_FILM = 1920, 1080
@@ -36,7 +36,7 @@ class UnrealCvConnection:
         self._pose = self._last_pose = np.zeros(6)
         self._last_png = b""
 
-    def aim(self, view: View) -> None:
+    def aim(self, view: CameraRequest) -> None:
         # Views as wide as OpenFly's are drawn as large as its recorded frames, and so look the same.
         width, aspect = view.size[0], view.camera.aspect
         film = OPENFLY_FILM if math.isclose(aspect, 16 / 9, rel_tol=0.01) else (width, round(width / aspect))
@@ -52,7 +52,7 @@ class UnrealCvConnection:
             f"vset /camera/1/fov {view.camera.fov:.6f}",
         )
 
-    def look(self, view: View) -> np.ndarray:
+    def look(self, view: CameraRequest) -> np.ndarray:
         (png,) = self._request("vget /camera/1/lit png")
         if not isinstance(png, bytes):
             raise BadFrame("its pictures are empty")

@@ -13,8 +13,8 @@ from xfly_core.geometry import CHUNK
 from xfly_policy.policy import Policy
 from xfly_training.bench.flight import median_seconds, random_frames
 from xfly_training.bench.stock import Stock
-from xfly_training.data.batches import Windows
-from xfly_training.data.sources import Material
+from xfly_training.data.batches import Batch
+from xfly_training.data.sources import DataSources
 from xfly_training.engine.optimiser import Optimiser
 from xfly_training.grpo.loop import Trainer
 from xfly_training.grpo.settings import Grpo
@@ -37,7 +37,7 @@ class _FullWindows:
         words = " ".join(["ahead"] * tokens)
         instruction = policy.backbone.tokenizer.decode(policy.backbone.tokenizer(words).input_ids[:tokens])
         step = config.keyframes * config.keyframe_period
-        self.windows = Windows(
+        self.windows = Batch(
             [instruction] * contexts,
             policy.prepare(frames[fit.batch :]).unflatten(0, (contexts, -1)),
             policy.prepare(images),
@@ -47,7 +47,7 @@ class _FullWindows:
             np.zeros(fit.batch, bool),
         )
 
-    def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Windows:
+    def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Batch:
         return self.windows
 
 
@@ -74,7 +74,7 @@ def time_grpo(policy: Policy, tasks: int = 8, seconds: float = 2.0) -> dict[str,
     torch.nn.init.zeros_(last.weight)  # type: ignore[arg-type]
     torch.nn.init.constant_(last.bias, paper.temperature * math.log(STOP_CHANCE / (1 - STOP_CHANCE)))  # type: ignore[arg-type]
     settings = replace(paper, tasks=tasks, mix=replace(paper.mix, pool=8 * tasks))
-    with closing(Material(Job(out=Path(), scene="city_grid_1"), str(policy.device))) as material:
-        trainer = Trainer(policy, settings, material, seed=0)
+    with closing(DataSources(Job(out=Path(), scene="city_grid_1"), str(policy.device))) as data:
+        trainer = Trainer(policy, settings, data, seed=0)
         update = median_seconds(lambda: trainer.update(0, 1.0), seconds) * paper.tasks / tasks
     return {"update_seconds": update, "hours": update * (paper.fit.steps or 0) / 3600}

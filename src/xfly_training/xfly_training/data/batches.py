@@ -26,7 +26,7 @@ class Hints(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Windows:
+class Batch:
     """B = G W observations with their labels. Each W in a run share an instruction and its keyframes."""
 
     instructions: list[str]  # (G,)
@@ -40,7 +40,7 @@ class Windows:
 
 
 class Source(Protocol):
-    def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Windows:
+    def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Batch:
         """G = `contexts` runs of W = `windows`. The same seed gives the same ones."""
         ...
 
@@ -48,7 +48,7 @@ class Source(Protocol):
 Mixture = Sequence[tuple[Source, float]]  # each with its share of a batch
 
 
-def observe(policy: Policy, windows: Windows) -> tuple[Tensor, SlowTokens, Motion]:
+def observe(policy: Policy, windows: Batch) -> tuple[Tensor, SlowTokens, Motion]:
     """What the network would be given, had `Pilot` flown these tracks."""
     backbone = policy.backbone
     taken, counts = keyframe_steps(windows.steps, policy.config)
@@ -64,7 +64,7 @@ def observe(policy: Policy, windows: Windows) -> tuple[Tensor, SlowTokens, Motio
     )
 
 
-def perceive(policy: Policy, windows: Windows) -> Fused:
+def perceive(policy: Policy, windows: Batch) -> Fused:
     """Call it under autocast."""
     fast, slow, motion = observe(policy, windows)
     return policy.network.fuse(fast, policy.network.read(slow), motion)

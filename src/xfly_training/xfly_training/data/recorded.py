@@ -11,7 +11,7 @@ from xfly_core.geometry import CHUNK
 from xfly_core.tasks import Task
 from xfly_policy.model.motion import keyframe_steps
 from xfly_policy.policy import Policy
-from xfly_training.data.batches import Windows
+from xfly_training.data.batches import Batch
 from xfly_training.data.samples import Routes, expert_chunks
 from xfly_training.data.threads import map_in_threads
 from xfly_training.data.training_set import Episode, TrainingSet
@@ -46,7 +46,7 @@ class Recordings:
         """An even sample, from which a new policy can take its control scale and its camera."""
         return [self.episode(index).task for index in range(0, len(self), -(-len(self) // most))]
 
-    def windows(self, runs: Sequence[Run], policy: Policy) -> Windows:
+    def windows(self, runs: Sequence[Run], policy: Policy) -> Batch:
         """Runs of one length. Their frames are read and decoded on all cores."""
         episodes = [self.episode(index) for index, _ in runs]
         steps = np.stack([run for _, run in runs])  # (G, W)
@@ -60,7 +60,7 @@ class Recordings:
         )
         routes, flights = Routes([e.task for e in episodes]), np.arange(len(runs)).repeat(steps.shape[1])
         stop_steps = np.where([episode.stopped for episode in episodes], routes.lengths, -1)
-        return Windows(
+        return Batch(
             [episode.task.instruction for episode in episodes],
             images[:, -slots:] if slots else None,
             images[:, : steps.shape[1]].flatten(0, 1),
@@ -80,7 +80,7 @@ class Recordings:
         return self._sets[part], index - self._firsts[part]
 
 
-class RecordedWindows:
+class RecordedSource:
     """A `Source`. Every window is as likely as another, unless `shares` weighs the domains."""
 
     def __init__(self, recordings: Recordings, policy: Policy, shares: Mapping[str, float] | None = None):
@@ -92,7 +92,7 @@ class RecordedWindows:
                 weights[own] *= shares.get(domain, 0.0) / max(weights[own].sum(), 1)
         self._bounds = np.cumsum(weights)
 
-    def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Windows:
+    def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Batch:
         rng = np.random.default_rng(seed)
         runs = []
         for index in np.searchsorted(self._bounds, rng.random(contexts) * self._bounds[-1], side="right"):

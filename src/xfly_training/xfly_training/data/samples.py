@@ -8,9 +8,9 @@ import numpy as np
 
 from xfly_core.geometry import CHUNK, controls_between
 from xfly_core.tasks import Task
-from xfly_training.experts.route_following import Progress, follow, split_legs
+from xfly_training.experts.route_following import LegProgress, follow, split_legs
 
-POINTS = ("flights", "steps", "controls", "stop")  # the fields of `Lessons` with a row for each point
+POINTS = ("flights", "steps", "controls", "stop")  # the fields of `Samples` with a row for each point
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,12 @@ class Routes:
             row[: len(task.legs)] = [leg.building for leg in task.legs[: len(row)]]
         return buildings
 
-    def progress(self, tracks: np.ndarray, flights: np.ndarray, steps: np.ndarray) -> Progress:
+    def progress(self, tracks: np.ndarray, flights: np.ndarray, steps: np.ndarray) -> LegProgress:
         return follow(*self.legs, tracks, flights, steps)
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Samples:
     """N points, in the order of flight and step."""
 
     routes: Routes
@@ -68,9 +68,9 @@ def expert_chunks(routes: np.ndarray, flights: np.ndarray, steps: np.ndarray) ->
     return controls[flights[:, None], steps[:, None] + np.arange(CHUNK)]
 
 
-def expert_lessons(tasks: Sequence[Task]) -> Lessons:
+def expert_samples(tasks: Sequence[Task]) -> Samples:
     """Every step of the expert's own routes. STOP is positive only at the last."""
     routes = Routes(tasks)
     flights, steps = np.nonzero(np.arange(routes.poses.shape[1]) <= routes.lengths[:, None])
     controls = expert_chunks(routes.poses, flights, steps)
-    return Lessons(routes, routes.poses, flights, steps, controls, steps == routes.lengths[flights])
+    return Samples(routes, routes.poses, flights, steps, controls, steps == routes.lengths[flights])

@@ -1,4 +1,4 @@
-"""Windows drawn by a simulator from lessons, each time in another light and through another lens."""
+"""Windows drawn by a simulator from samples, each time in another light and through another lens."""
 
 import functools
 import zlib
@@ -17,8 +17,8 @@ from xfly_policy.model.network import LEGS, WORDS
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_sim_bridge.simulator import Frames, Simulator, Views
-from xfly_training.data.batches import Hints, Windows
-from xfly_training.data.samples import Lessons
+from xfly_training.data.batches import Batch, Hints
+from xfly_training.data.samples import Samples
 from xfly_training.engine.compiling import compiled
 
 FOV_CHANGE = (-20.0, 15.0)  # degrees about the task's own, in a third of the frames
@@ -27,14 +27,14 @@ SAMPLES = 4  # per side of a patch, for its hints
 ATTEMPTS = 3  # draws in a row that may hold no frame at all
 
 
-class SimulatedWindows:
-    def __init__(self, lessons: Lessons, simulator: Simulator, policy: Policy, varied: bool = True) -> None:
+class SimulatedSource:
+    def __init__(self, samples: Samples, simulator: Simulator, policy: Policy, varied: bool = True) -> None:
         """With `varied` false, frames are taken through each task's own camera, with no sensor noise."""
-        self.lessons, self.simulator, self.policy, self.varied = lessons, simulator, policy, varied
-        newest = keyframe_steps(lessons.steps, policy.config)[0][:, -1]
-        self.context = lessons.flights * lessons.tracks.shape[1] + newest  # lessons that share a slow cache
+        self.samples, self.simulator, self.policy, self.varied = samples, simulator, policy, varied
+        newest = keyframe_steps(samples.steps, policy.config)[0][:, -1]
+        self.context = samples.flights * samples.tracks.shape[1] + newest  # samples that share a slow cache
 
-    def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Windows:
+    def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Batch:
         rng = np.random.default_rng(seed)
         for _ in range(ATTEMPTS):
             context = rng.choice(self.context, contexts)[:, None]
@@ -50,15 +50,15 @@ class SimulatedWindows:
         assert drawn
         return drawn
 
-    def windows(self, chosen: np.ndarray, rng: np.random.Generator) -> Windows | None:
-        """The (G, W) chosen lessons. A run with a failed frame gives way to one without, if there is any."""
-        lessons, config = self.lessons, self.policy.config
-        images, frames = self._render(lessons.flights[chosen], lessons.steps[chosen], rng)
+    def windows(self, chosen: np.ndarray, rng: np.random.Generator) -> Batch | None:
+        """The (G, W) chosen samples. A run with a failed frame gives way to one without, if there is any."""
+        samples, config = self.samples, self.policy.config
+        images, frames = self._render(samples.flights[chosen], samples.steps[chosen], rng)
         failed, keyframes = frames.failed.reshape(chosen.shape).any(axis=1), None
         if config.backbone.keyframes:
-            taken = keyframe_steps(lessons.steps[chosen[:, 0]], config)[0]
+            taken = keyframe_steps(samples.steps[chosen[:, 0]], config)[0]
             keyframes, key = self._render(
-                np.broadcast_to(lessons.flights[chosen[:, :1]], taken.shape), taken, rng
+                np.broadcast_to(samples.flights[chosen[:, :1]], taken.shape), taken, rng
             )
             failed |= key.failed.reshape(taken.shape).any(axis=1)
         if failed.all():
@@ -67,15 +67,15 @@ class SimulatedWindows:
             good = np.resize(np.flatnonzero(~failed), len(chosen))
             chosen, images, frames = chosen[good], images[good], Frames(None, np.zeros(chosen.size, bool))
             keyframes = None if keyframes is None else keyframes[good]
-        flights, steps = lessons.flights[chosen.ravel()], lessons.steps[chosen.ravel()]
-        return Windows(
-            [lessons.routes.tasks[flight].instruction for flight in lessons.flights[chosen[:, 0]]],
+        flights, steps = samples.flights[chosen.ravel()], samples.steps[chosen.ravel()]
+        return Batch(
+            [samples.routes.tasks[flight].instruction for flight in samples.flights[chosen[:, 0]]],
             keyframes,
             images.flatten(0, 1),
-            lessons.tracks[flights, : steps.max() + 1],
+            samples.tracks[flights, : steps.max() + 1],
             steps,
-            lessons.controls[chosen.ravel()],
-            lessons.stop[chosen.ravel()],
+            samples.controls[chosen.ravel()],
+            samples.stop[chosen.ravel()],
             self._hints(flights, steps, frames, chosen.shape[1]),
         )
 
@@ -83,11 +83,11 @@ class SimulatedWindows:
         self, flights: np.ndarray, steps: np.ndarray, rng: np.random.Generator
     ) -> tuple[Tensor, Frames]:
         """(G, W) points to their prepared (G, W, S, S, 3) images."""
-        routes, count, runs = self.lessons.routes, flights.size, flights.shape
+        routes, count, runs = self.samples.routes, flights.size, flights.shape
         flights, steps = flights.ravel(), steps.ravel()
         cameras, poses = (
             [routes.tasks[flight].camera for flight in flights],
-            self.lessons.tracks[flights, steps],
+            self.samples.tracks[flights, steps],
         )
         light, size = rng.integers(2**31, size=count), self.policy.frame_size(cameras[0])
         views = Views.through(cameras, routes.scenes[flights].tolist(), poses, light, size)
@@ -101,9 +101,9 @@ class SimulatedWindows:
         return (_sensor_noise(images) if self.varied else images).unflatten(0, runs), frames
 
     def _hints(self, flights: np.ndarray, steps: np.ndarray, frames: Frames, run: int) -> Hints:
-        routes, poses = self.lessons.routes, self.lessons.tracks[flights, steps]
+        routes, poses = self.samples.routes, self.samples.tracks[flights, steps]
         legs, counts = routes.legs
-        leg = routes.progress(self.lessons.tracks, flights, steps).leg
+        leg = routes.progress(self.samples.tracks, flights, steps).leg
         landmark = depth = None
         size = self.policy.config.backbone.image_size
         if frames.building is not None and frames.building.shape[1:] == (size, size):

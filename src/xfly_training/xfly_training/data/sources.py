@@ -16,10 +16,10 @@ from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_sim_bridge.simulator import Simulator
 from xfly_sim_bridge.worlds import open_simulator
 from xfly_training.data.batches import Mixture, Source
-from xfly_training.data.recorded import EMBEDDED, RecordedWindows, Recordings, read_shares
-from xfly_training.data.samples import expert_lessons
-from xfly_training.data.simulated import FOV_CHANGE, TILT, SimulatedWindows
-from xfly_training.data.task_prefetcher import TaskMaker
+from xfly_training.data.recorded import EMBEDDED, RecordedSource, Recordings, read_shares
+from xfly_training.data.samples import expert_samples
+from xfly_training.data.simulated import FOV_CHANGE, TILT, SimulatedSource
+from xfly_training.data.task_prefetcher import TaskPrefetcher
 from xfly_training.job import Job
 
 HELD_OUT_SHARE = 10  # one route in this many of a task file is kept for validation, up to HELD_OUT_MOST
@@ -29,10 +29,10 @@ SMALLEST_SCALE = 1 / 3  # of the largest translation's: an axis that never moves
 SMALLEST_TURN_SCALE = 0.1  # radians
 
 
-class Material:
+class DataSources:
     def __init__(self, world: Job, device: str) -> None:
         self.world, self.device = world, device
-        self._maker = TaskMaker(world.scene)
+        self._maker = TaskPrefetcher(world.scene)
         self.recordings = Recordings(world.data) if world.data else None
         self._shares = read_shares(world.mix, self.recordings) if self.recordings else {}
         # Whether the expert's windows include a simulator's.
@@ -73,10 +73,10 @@ class Material:
         drawn, recorded = self._proportions()
         sources: list[tuple[Source, float]] = []
         if self.simulated:
-            lessons = expert_lessons(self.tasks(routes, seed))
-            sources.append((SimulatedWindows(lessons, self.simulator, policy), drawn))
+            samples = expert_samples(self.tasks(routes, seed))
+            sources.append((SimulatedSource(samples, self.simulator, policy), drawn))
         if self.recordings:
-            sources.append((RecordedWindows(self.recordings, policy, self._shares), recorded))
+            sources.append((RecordedSource(self.recordings, policy, self._shares), recorded))
         return sources
 
     def window_count(self) -> int | None:

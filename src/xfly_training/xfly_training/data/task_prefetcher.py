@@ -21,7 +21,7 @@ def _make(count: int, seed: list[int], scene: str | None) -> list[Task]:
     return make_tasks("train", count, int(np.random.default_rng(seed).integers(2**62)), scene)
 
 
-class TaskMaker:
+class TaskPrefetcher:
     def __init__(self, scene: str | None) -> None:
         self.scene = scene
         self.process: subprocess.Popen[bytes] | None = None

@@ -14,7 +14,7 @@ from xfly_policy.backbones.encoders import Encoders
 from xfly_policy.model.controller import Controller
 from xfly_policy.model.layers import Block
 from xfly_policy.policy import Policy
-from xfly_policy.runtime.cuda_graphs import Replayed
+from xfly_policy.runtime.cuda_graphs import CudaGraphed
 
 WORTH_COMPILING = 64  # rows in a batch
 ROUND_BATCH = 16  # other sizes are the stragglers of a rollout, and seldom come again
@@ -49,7 +49,7 @@ def replayed_inference(policy: Policy, function: Callable[..., Any]) -> Callable
     def wanted(batch: int) -> bool:
         return batch % ROUND_BATCH == 0 and batch <= LARGEST_REPLAYED and not torch.is_grad_enabled()
 
-    return Replayed(function, wanted=wanted) if launch_bound(policy) else function
+    return CudaGraphed(function, wanted=wanted) if launch_bound(policy) else function
 
 
 def replayed_training(policy: Policy, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -57,7 +57,7 @@ def replayed_training(policy: Policy, function: Callable[..., Any]) -> Callable[
     if not launch_bound(policy):
         return function
     gc.collect()  # the graphs of an earlier stage hold gigabytes
-    return Replayed(function, wanted=lambda batch: batch >= WORTH_COMPILING)
+    return CudaGraphed(function, wanted=lambda batch: batch >= WORTH_COMPILING)
 
 
 def compile_blocks(policy: Policy) -> None:

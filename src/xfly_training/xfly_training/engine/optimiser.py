@@ -6,7 +6,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from xfly_policy.runtime.cuda_graphs import Replayed
+from xfly_policy.runtime.cuda_graphs import CudaGraphed
 from xfly_training.engine import ranks
 
 MUON_MOMENTUM = 0.95
@@ -42,12 +42,12 @@ class Optimiser:
         self.gradient = self.parameters[0].new_zeros(sum(sizes))
         for parameter, own in zip(self.parameters, self.gradient.split(sizes), strict=True):
             parameter.grad = own.view_as(parameter)
-        self.step_muon = Replayed(self._step_muon) if muon and self.gradient.is_cuda else self._step_muon
+        self.step_muon = CudaGraphed(self._step_muon) if muon and self.gradient.is_cuda else self._step_muon
 
     @torch.no_grad()
     def step(self, share: float, clip: float) -> Tensor:
         """Step all ranks' gradient at a share of the peak rates, and clear it. Returns its unclipped norm."""
-        ranks.add_up(self.gradient)
+        ranks.all_reduce(self.gradient)
         norm = torch.linalg.vector_norm(self.gradient)
         self.gradient *= (clip / (norm + 1e-6)).clamp(max=1)
         for group in self.adamw.param_groups:

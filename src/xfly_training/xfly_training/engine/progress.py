@@ -11,23 +11,23 @@ SHOWN_FIGURES = ("loss", "reward", "sr")
 
 @contextmanager
 def progress_bars(shown: bool = True) -> Iterator[Callable[[str, int, int, dict[str, float]], None]]:
-    """Yields a function that takes a bar's name, its step and steps, and the latest figures."""
+    """Yields a function that takes a bar's name, its step and steps, and the latest metrics."""
     columns = (
         "{task.description}",
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
-        "{task.fields[figures]}",
+        "{task.fields[metrics]}",
     )
     progress = Progress(*columns, console=Console(stderr=True), disable=not shown)
     bars: dict[str, TaskID] = {}
 
-    def show(name: str, step: int, steps: int, figures: dict[str, float]) -> None:
+    def show(name: str, step: int, steps: int, metrics: dict[str, float]) -> None:
         if name not in bars:
             progress.start()
-            bars[name] = progress.add_task(name, figures="")
-        text = "  ".join(f"{key} {figures[key]:.3g}" for key in SHOWN_FIGURES if key in figures)
-        progress.update(bars[name], completed=step, total=steps, figures=text)
+            bars[name] = progress.add_task(name, metrics="")
+        text = "  ".join(f"{key} {metrics[key]:.3g}" for key in SHOWN_FIGURES if key in metrics)
+        progress.update(bars[name], completed=step, total=steps, metrics=text)
 
     try:
         yield show

@@ -32,18 +32,18 @@ def rank() -> int:
     return distributed.get_rank() if distributed.is_initialized() else 0
 
 
-def count() -> int:
+def world_size() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
 def own(shards: int) -> range:
     """The shards that this rank works on."""
-    return range(rank(), shards, count())
+    return range(rank(), shards, world_size())
 
 
 def batches(items: int, most: int) -> list[slice]:
     """This rank's stretch of some items, cut into batches. The ranks' stretches follow one another."""
-    first, end = (items * number // count() for number in (rank(), rank() + 1))
+    first, end = (items * number // world_size() for number in (rank(), rank() + 1))
     return [slice(start, min(start + most, end)) for start in range(first, end, most)]
 
 
@@ -54,13 +54,13 @@ def chained(values: list[Value]) -> list[Value]:
 
 def gather(value: Value) -> list[Value]:
     """Every rank's value, in the order of the ranks."""
-    values = [value] * count()
-    if count() > 1:
+    values = [value] * world_size()
+    if world_size() > 1:
         distributed.all_gather_object(values, value)
     return values
 
 
-def add_up(values: torch.Tensor) -> None:
+def all_reduce(values: torch.Tensor) -> None:
     """Sum over the ranks, in place."""
-    if count() > 1:
+    if world_size() > 1:
         distributed.all_reduce(values)

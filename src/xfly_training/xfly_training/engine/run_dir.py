@@ -28,10 +28,10 @@ from xfly_training.engine import ranks
 
 SAVE_PERIOD = 30.0  # seconds: the most work that a kill loses, besides the round in progress
 
-Listener = Callable[[str, int, int, dict[str, float]], None]  # a part's name, its step and steps, and figures
+Listener = Callable[[str, int, int, dict[str, float]], None]  # a part's name, its step and steps, and metrics
 
 
-class Stage:
+class RunDir:
     def __init__(
         self, out: Path, name: str, settings: dict[str, Any], listener: Listener | None = None
     ) -> None:
@@ -45,7 +45,7 @@ class Stage:
         self.curves: SummaryWriter | None = None
         self.results: dict[str, Any] = {}  # for the checkpoint's record
 
-    def __enter__(self) -> "Stage":
+    def __enter__(self) -> "RunDir":
         refusal = ""
         if self.writes:
             try:
@@ -65,14 +65,14 @@ class Stage:
     def seconds(self) -> float:
         return self.earlier_seconds + time.monotonic() - self.began
 
-    def report(self, part: str, step: int, steps: int, figures: dict[str, float]) -> None:
+    def report(self, part: str, step: int, steps: int, metrics: dict[str, float]) -> None:
         if not self.writes:
             return
         self.curves = self.curves or self.opened.enter_context(SummaryWriter(str(self.work)))
-        for name, value in figures.items():
+        for name, value in metrics.items():
             self.curves.add_scalar(f"{part}/{name}", value, step)
         if self.listener:
-            self.listener(part, step, steps, figures)
+            self.listener(part, step, steps, metrics)
 
     def save_due(self) -> bool:
         return time.monotonic() - self.saved >= SAVE_PERIOD

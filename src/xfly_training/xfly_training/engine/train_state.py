@@ -1,4 +1,4 @@
-"""What every training loop keeps track of: how far it has come, its figures, and weights to go back to."""
+"""What every training loop keeps track of: how far it has come, its metrics, and weights to go back to."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ Weights = dict[str, Tensor]
 
 
 @dataclass
-class Course:
+class TrainState:
     steps: int  # in all; an estimate where the length is given in minutes
     minutes: float | None = None
     done: int = 0
@@ -21,7 +21,7 @@ class Course:
     timed_seconds: float = 0.0
 
     @classmethod
-    def of(cls, steps: int | None, minutes: float | None) -> "Course":
+    def of(cls, steps: int | None, minutes: float | None) -> "TrainState":
         return cls(UNKNOWN if minutes else steps or 0, minutes)
 
     @property
@@ -37,12 +37,12 @@ class Course:
             self.steps = self.done + max(round(left), 0)
 
 
-def finite_figures(terms: dict[str, Tensor], part: str, step: int) -> dict[str, float]:
+def finite_metrics(terms: dict[str, Tensor], part: str, step: int) -> dict[str, float]:
     """This waits for the GPU."""
-    figures = {name: float(term) for name, term in terms.items()}
-    if not all(map(math.isfinite, figures.values())):
+    metrics = {name: float(term) for name, term in terms.items()}
+    if not all(map(math.isfinite, metrics.values())):
         raise FloatingPointError(f"{part}: the loss is not finite at step {step}; try a lower rate")
-    return figures
+    return metrics
 
 
 def copied_weights(network: nn.Module) -> Weights:

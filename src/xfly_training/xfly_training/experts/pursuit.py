@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from xfly_core.geometry import CHUNK, MAX_STEP, MAX_TURN, controls_between
-from xfly_training.experts.route_following import ARRIVED, EAST, NORTH, Progress, X, Y, Z, remaining
+from xfly_training.experts.route_following import ARRIVED, EAST, NORTH, LegProgress, X, Y, Z, remaining
 
 STANDOFF = 14.0  # metres from a leg's end on to its landmark
 LOOKAHEADS = (1e6, 30.0, 12.0)  # metres along the leg to aim at: the first whose line is clear is used
@@ -25,7 +25,7 @@ LEVEL = 2.5  # metres: a smaller error is not corrected, since nothing in the fr
 def pursuit_label(
     legs: np.ndarray,
     counts: np.ndarray,
-    progress: Progress,
+    progress: LegProgress,
     poses: np.ndarray,
     collides: Callable[[np.ndarray], np.ndarray],
 ) -> np.ndarray:

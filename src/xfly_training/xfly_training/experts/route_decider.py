@@ -6,7 +6,7 @@ from xfly_core.camera import Camera
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, MAX_STEP, MAX_TURN, distance, wrap_angle
 from xfly_core.tasks import Task
-from xfly_policy.mission.mission import Decision
+from xfly_policy.mission.mission import Proposal
 
 
 def has_reached(pose: np.ndarray, waypoint: np.ndarray) -> bool:
@@ -25,10 +25,10 @@ class Expert:
         require(has_reached(pose, self._task.start), "the vehicle is not at the task's start")
         self._cursor = 0
 
-    def decide(self, rgb: np.ndarray, camera: Camera | None) -> Decision:
+    def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
         last = len(self._task.poses) - 1
         ahead = np.minimum(self._cursor + np.arange(1, CHUNK + 1), last)
-        return Decision(self._task.poses[ahead], float(self._cursor == last), self._cursor == last)
+        return Proposal(self._task.poses[ahead], float(self._cursor == last), self._cursor == last)
 
     def advance(self, executed: np.ndarray) -> None:
         cursor = min(self._cursor + len(executed), len(self._task.poses) - 1)

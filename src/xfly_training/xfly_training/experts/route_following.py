@@ -13,7 +13,7 @@ EARLY = 15.0  # a flight that halts no more than this short of the end has begun
 X, Y, Z, EAST, NORTH, LENGTH = range(6)  # a leg: its end, its unit direction, its length
 
 
-class Progress(NamedTuple):
+class LegProgress(NamedTuple):
     """Each (N,), at one point of a track."""
 
     leg: np.ndarray
@@ -77,7 +77,7 @@ def _follow(
 
 def follow(
     legs: np.ndarray, counts: np.ndarray, tracks: np.ndarray, flights: np.ndarray, steps: np.ndarray
-) -> Progress:
+) -> LegProgress:
     """The progress of (F, T, 4) tracks at N points, each a flight and a step."""
     leg, under_way, just_arrived = _follow(legs, counts, tracks, flights, steps)
-    return Progress(leg, under_way > 0, just_arrived > 0)
+    return LegProgress(leg, under_way > 0, just_arrived > 0)

@@ -17,7 +17,7 @@ from xfly_training.engine import ranks
 from xfly_training.engine.train_state import Weights, copied_weights
 from xfly_training.evaluation import flights_at_once
 from xfly_training.metrics import first_stop
-from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flight_batch import FlightBatch
 from xfly_training.rollout.flying import fly, route_seeds
 
 SCALES = 2 ** np.arange(0, 3.5, 0.5)
@@ -38,11 +38,11 @@ class Calibration(NamedTuple):
 
 def fly_to_the_end(
     policy: Policy, simulator: Simulator, tasks: Sequence[Task], seed: int = 0, k: int = CHUNK
-) -> tuple[Flights, np.ndarray]:
+) -> tuple[FlightBatch, np.ndarray]:
     """Whole flights, which show what any STOP rule would do, and their (B, D) anchors inside the region."""
     seeds = route_seeds(tasks, seed)
     batches = ranks.batches(len(tasks), flights_at_once(policy))
-    flights = Flights.joined(
+    flights = FlightBatch.joined(
         ranks.chained([fly(policy, simulator, tasks[own], seeds[own], k) for own in batches])
     )
     goals = np.array([task.goal for task in tasks])

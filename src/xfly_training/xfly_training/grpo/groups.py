@@ -12,7 +12,7 @@ from torch import Tensor
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET
 from xfly_core.tasks import Task
 from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.model.layers import Memory
+from xfly_policy.model.layers import KVCache
 from xfly_policy.pilot import Sampler
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
@@ -22,18 +22,18 @@ from xfly_training.engine.compiling import replayed_inference
 from xfly_training.evaluation import flights_at_once
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.transitions import Transitions
-from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flight_batch import FlightBatch
 from xfly_training.rollout.flying import Finished, fly
 
 # From noise, memories and kicks to the chunk, and to the `states` and `invalid` of a `Reading`.
-Solver = Callable[[Tensor, list[Memory], Tensor], tuple[Tensor, Tensor, Tensor]]
+Solver = Callable[[Tensor, list[KVCache], Tensor], tuple[Tensor, Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
 class Groups:
     """The B attempts of an update, task after task. Every rank has them all."""
 
-    flights: Flights
+    flights: FlightBatch
     goals: np.ndarray  # (B, 3)
     overrides: np.ndarray  # (B,) sampled STOPs to be flown past; 0 in a free attempt
     sampled_stop: np.ndarray  # (B, D) bool, overridden or not
@@ -59,7 +59,7 @@ def solver(policy: Policy, transitions: Transitions) -> Solver:
     """The flow with its stochastic steps. One that is kept replays them as CUDA graphs."""
     controller = policy.network.controller
 
-    def solve(noise: Tensor, memories: list[Memory], kicks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def solve(noise: Tensor, memories: list[KVCache], kicks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         times = torch.arange(controller.steps, device=noise.device)[:, None] / controller.steps
         chunk, states = noise, []
         for step, time in enumerate(times, start=-transitions.first):
@@ -98,7 +98,7 @@ def fly_groups(
     overrides = overriding * rng.integers(1, settings.most_overrides + 1, shape[0])
     goals = np.repeat([task.goal for task in tasks], size, axis=0)
 
-    def finished(first: int, flights: Flights, rows: np.ndarray, depth: int) -> np.ndarray:
+    def finished(first: int, flights: FlightBatch, rows: np.ndarray, depth: int) -> np.ndarray:
         sampled = flights.legal[rows] & (flights.stop_logit[rows] > stop_above[first + rows])
         return sampled.sum(axis=1) > overrides[first + rows]
 
@@ -113,7 +113,7 @@ def fly_groups(
     for reading in readings:
         invalid[reading.attempts, reading.depths] = reading.invalid.cpu().numpy()
     everyone = ranks.gather((parts, invalid))
-    flights = Flights.joined([part for some, _ in everyone for part in some])
+    flights = FlightBatch.joined([part for some, _ in everyone for part in some])
     invalid = flights.made & np.any([marks for _, marks in everyone], axis=0)
     sampled_stop = flights.legal & (flights.stop_logit > stop_above)
     return Groups(flights, goals, overrides, sampled_stop, invalid), readings
@@ -130,7 +130,7 @@ class _Recorder:
 
     def fly(
         self, simulator: Simulator, tasks: Sequence[Task], seeds: np.ndarray, finished: Finished
-    ) -> Flights:
+    ) -> FlightBatch:
         watched, settings = copy.copy(self.policy), self.settings
         watched.backbone = copy.copy(self.backbone)
         vars(watched.backbone).update(fast=self._fast, slow=self._slow)
@@ -168,7 +168,7 @@ class _Recorder:
     def _repeated(self, values: Tensor) -> Tensor:
         return values if self.alike == 1 else values.repeat_interleave(self.alike, dim=0)
 
-    def _sample(self, noise: Tensor, memories: list[Memory]) -> Tensor:
+    def _sample(self, noise: Tensor, memories: list[KVCache]) -> Tensor:
         kicks = self.kicks[to_device(self.attempts, noise.device), self.depth]
         chunk, states, invalid = self.solve(noise, memories, kicks)
         contexts = np.searchsorted(self.readers, self.attempts, "right") - 1

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from xfly_policy.policy import Policy
-from xfly_training.data.sources import Material
+from xfly_training.data.sources import DataSources
 from xfly_training.engine.optimiser import Optimiser
-from xfly_training.engine.run_dir import Stage
-from xfly_training.engine.train_state import Course, copied_weights, finite_figures
+from xfly_training.engine.run_dir import RunDir
+from xfly_training.engine.train_state import TrainState, copied_weights, finite_metrics
 from xfly_training.grpo.calibration import calibrate_or_undo
 from xfly_training.grpo.credit import assign_credit
 from xfly_training.grpo.groups import fly_groups, solver
@@ -24,64 +24,64 @@ from xfly_training.grpo.transitions import Transitions
 POOL, GROUPS = range(2)  # branches of the seed
 
 
-def train_grpo(policy: Policy, settings: Grpo, material: Material, stage: Stage, seed: int) -> None:
+def train_grpo(policy: Policy, settings: Grpo, data: DataSources, stage: RunDir, seed: int) -> None:
     fit, network = settings.fit, policy.network
-    trainer = Trainer(policy, settings, material, seed)
-    course, best = Course.of(fit.steps, fit.minutes), {}
+    trainer = Trainer(policy, settings, data, seed)
+    state, best = TrainState.of(fit.steps, fit.minutes), {}
     scores: list[Score] = []
     initial = copied_weights(network) if settings.undo_if_worse else {}
     if saved := stage.load("grpo"):
         groups, facts = saved
         trainer.load_state(groups)
-        course, scores, best = Course(**facts["course"]), facts["scores"], groups.get("best", {})
-    panel = material.held_out(settings.selection.routes) if settings.selection.routes else []
+        state, scores, best = TrainState(**facts["course"]), facts["scores"], groups.get("best", {})
+    panel = data.held_out(settings.selection.routes) if settings.selection.routes else []
 
     def validate() -> None:
-        scores.append(panel_score(policy, material.simulator, panel, settings.k))
-        stage.report("validation", course.done, course.steps, scores[-1])
+        scores.append(panel_score(policy, data.simulator, panel, settings.k))
+        stage.report("validation", state.done, state.steps, scores[-1])
         if best_evaluation(scores, settings.selection) == len(scores) - 1:
             best.update(copied_weights(network))
 
     if panel and not scores:
         validate()
-    while not course.ended:
+    while not state.ended:
         began = time.monotonic()
-        figures = trainer.update(course.done, fit.share_of_rate(course.done, course.steps))
-        course.done += 1
-        if panel and course.done % fit.round_steps == 0:
+        metrics = trainer.update(state.done, fit.share_of_rate(state.done, state.steps))
+        state.done += 1
+        if panel and state.done % fit.round_steps == 0:
             validate()
         seconds = time.monotonic() - began
-        course.clock(1, seconds)
-        if panel and course.ended and course.done % fit.round_steps:
+        state.clock(1, seconds)
+        if panel and state.ended and state.done % fit.round_steps:
             validate()
-        if course.ended or stage.save_due():
-            stage.save("grpo", trainer.state() | {"best": best}, {"course": asdict(course), "scores": scores})
-        stage.report("grpo", course.done, course.steps, figures | {"seconds": seconds})
+        if state.ended or stage.save_due():
+            stage.save("grpo", trainer.state() | {"best": best}, {"course": asdict(state), "scores": scores})
+        stage.report("grpo", state.done, state.steps, metrics | {"seconds": seconds})
 
-    stage.results["updates"] = course.done
+    stage.results["updates"] = state.done
     if panel:
         network.load_state_dict(best)
         kept = best_evaluation(scores, settings.selection)
-        stage.results["selected"] = {"update": min(kept * fit.round_steps, course.done), **scores[kept]}
+        stage.results["selected"] = {"update": min(kept * fit.round_steps, state.done), **scores[kept]}
     if settings.calibration_routes:
-        tasks = material.held_out(settings.calibration_routes)
-        stage.results |= calibrate_or_undo(policy, material.simulator, tasks, settings.k, initial)
+        tasks = data.held_out(settings.calibration_routes)
+        stage.results |= calibrate_or_undo(policy, data.simulator, tasks, settings.k, initial)
 
 
 class Trainer:
-    def __init__(self, policy: Policy, settings: Grpo, material: Material, seed: int) -> None:
-        self.policy, self.settings, self.material, self.seed = policy, settings, material, seed
+    def __init__(self, policy: Policy, settings: Grpo, data: DataSources, seed: int) -> None:
+        self.policy, self.settings, self.data, self.seed = policy, settings, data, seed
         fit = settings.fit
         self.transitions = Transitions(settings.exploration, policy.network.controller.steps, policy.device)
         self.solve = solver(policy, self.transitions)
         self.replay = Replay(policy, settings, self.transitions)
-        self.mix = TaskMix(material.tasks(settings.mix.pool, [seed, POOL], again=False), settings.mix)
+        self.mix = TaskMix(data.tasks(settings.mix.pool, [seed, POOL], again=False), settings.mix)
         rates = {"controller.": settings.controller_rate_factor * fit.rate, "": fit.rate}
         self.optimiser = Optimiser(policy.network, rates, fit.weight_decay, fit.muon)
 
     def update(self, number: int, share_of_rate: float) -> dict[str, float]:
         """Fly one batch of groups, and take one step."""
-        policy, settings, simulator = self.policy, self.settings, self.material.simulator
+        policy, settings, simulator = self.policy, self.settings, self.data.simulator
         rng = np.random.default_rng([self.seed, GROUPS, number])
         drawn = self.mix.draw(settings.tasks, number, rng)
         tasks = [self.mix.tasks[index] for index in drawn]
@@ -91,7 +91,7 @@ class Trainer:
         terms = {"kl": self.replay.backward(groups.flights, readings, credit)}
         terms["gradient"] = self.optimiser.step(share_of_rate, settings.fit.clip)
 
-        return finite_figures(terms, "grpo", number + 1) | {
+        return finite_metrics(terms, "grpo", number + 1) | {
             "reward": float(results.reward[results.kept].mean()),
             "sr": 100 * float(results.success[results.kept].mean()),
             "collision_rate": 100 * float(results.collision[results.kept].mean()),

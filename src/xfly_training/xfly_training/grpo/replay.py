@@ -19,7 +19,7 @@ from xfly_training.grpo.groups import Reading
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.transitions import Transitions
 from xfly_training.imitation.trainer import easy_shard
-from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flight_batch import FlightBatch
 
 LONGEST_RUN = 4  # decisions that share one pass over their slow tokens
 
@@ -40,7 +40,7 @@ class Replay:
         self.granule = WORTH_COMPILING if whole else 1
         self.learn = replayed_training(policy, self._learn)
 
-    def backward(self, flights: Flights, readings: list[Reading], credit: Credit) -> Tensor:
+    def backward(self, flights: FlightBatch, readings: list[Reading], credit: Credit) -> Tensor:
         """Add the gradient of this rank's decisions. Returns their part of the KL terms."""
         total = torch.zeros((), device=self.policy.device)
         for reading in readings:
@@ -66,7 +66,7 @@ class Replay:
         chosen[row, column], real[row, column] = decisions, True
         return chosen, real
 
-    def _inputs(self, flights: Flights, reading: Reading, chosen: np.ndarray) -> tuple[Any, ...]:
+    def _inputs(self, flights: FlightBatch, reading: Reading, chosen: np.ndarray) -> tuple[Any, ...]:
         policy, rows = self.policy, chosen.ravel()
         index, contexts = (
             to_device(rows, policy.device),

@@ -6,7 +6,7 @@ import numpy as np
 
 from xfly_core.geometry import CONTROL_BUDGET, MAX_TURN, SUCCESS_RADIUS, controls_between, distance
 from xfly_training.grpo.settings import Reward
-from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flight_batch import FlightBatch
 
 SHORTEST_DIRECTED = 0.25  # metres: a shorter step has no direction
 FREE_ANGLE, FULL_ANGLE = 60.0, 90.0  # degrees off the heading
@@ -22,7 +22,7 @@ class Rewards(NamedTuple):
 
 
 def rewards_of(
-    flights: Flights, goals: np.ndarray, stopped: np.ndarray, invalid: np.ndarray, settings: Reward
+    flights: FlightBatch, goals: np.ndarray, stopped: np.ndarray, invalid: np.ndarray, settings: Reward
 ) -> Rewards:
     """For (B, 3) goals. Of the (B, D) decisions, a few `stopped` their flight, or had an `invalid` chunk."""
     to_goal = distance(flights.tracks, goals[:, None])

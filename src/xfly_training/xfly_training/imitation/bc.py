@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from xfly_core.errors import require
 from xfly_policy.policy import Policy
-from xfly_training.data.sources import Material
-from xfly_training.engine.run_dir import Stage
+from xfly_training.data.sources import DataSources
+from xfly_training.engine.run_dir import RunDir
 from xfly_training.imitation.trainer import Fit, fit
 
 FEWEST_STEPS = 16  # in an epoch: a small training set gets a small batch
@@ -26,8 +26,8 @@ class Bc:
             require(getattr(self, name) > 0, f"bc.{name} must be above 0, not {getattr(self, name)}")
 
 
-def train_bc(policy: Policy, settings: Bc, material: Material, stage: Stage, seed: int) -> None:
-    windows, run = material.window_count() or settings.windows, settings.fit.run
+def train_bc(policy: Policy, settings: Bc, data: DataSources, stage: RunDir, seed: int) -> None:
+    windows, run = data.window_count() or settings.windows, settings.fit.run
     batch = min(settings.fit.batch, run * max(windows // (FEWEST_STEPS * run), 1))
     steps = settings.fit.steps or max(round(settings.epochs * windows / batch), 1)
     rate = settings.tuning_rate if policy.config.training else settings.fit.rate
@@ -37,5 +37,5 @@ def train_bc(policy: Policy, settings: Bc, material: Material, stage: Stage, see
         stage,
         "bc",
         seed,
-        lambda number: material.demonstrations(policy, settings.routes, [seed, number]),
+        lambda number: data.demonstrations(policy, settings.routes, [seed, number]),
     )

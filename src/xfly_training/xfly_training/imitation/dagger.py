@@ -11,13 +11,13 @@ from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_training.data.batches import Mixture, Source, perceive
-from xfly_training.data.samples import POINTS, Lessons, Routes, expert_lessons
-from xfly_training.data.simulated import SimulatedWindows
-from xfly_training.data.sources import Material
+from xfly_training.data.samples import POINTS, Routes, Samples, expert_samples
+from xfly_training.data.simulated import SimulatedSource
+from xfly_training.data.sources import DataSources
 from xfly_training.engine import ranks
-from xfly_training.engine.run_dir import Stage
+from xfly_training.engine.run_dir import RunDir
 from xfly_training.evaluation import flights_at_once
-from xfly_training.imitation.labelling import pursuit_lessons, recovery_lessons
+from xfly_training.imitation.labelling import pursuit_samples, recovery_samples
 from xfly_training.imitation.trainer import Fit, fit
 
 
@@ -45,41 +45,41 @@ class Dagger:
         )
 
 
-def train_dagger(policy: Policy, settings: Dagger, material: Material, stage: Stage, seed: int) -> None:
+def train_dagger(policy: Policy, settings: Dagger, data: DataSources, stage: RunDir, seed: int) -> None:
     if settings.labels == "recovery":
-        _train_in_rounds(policy, settings, material, stage, seed)
+        _train_in_rounds(policy, settings, data, stage, seed)
         return
 
     def newest_flights(number: int) -> Mixture:
-        routes = draw_routes(material, settings, [seed, number])
-        lessons = _collect(policy, settings, material, routes, [seed, number])
-        return [(SimulatedWindows(lessons, material.simulator, policy), 1.0)]
+        routes = draw_routes(data, settings, [seed, number])
+        samples = _collect(policy, settings, data, routes, [seed, number])
+        return [(SimulatedSource(samples, data.simulator, policy), 1.0)]
 
     fit(policy, settings.fit, stage, "dagger", seed, newest_flights)
 
 
-def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage: Stage, seed: int) -> None:
+def _train_in_rounds(policy: Policy, settings: Dagger, data: DataSources, stage: RunDir, seed: int) -> None:
     """The paper's. On a rerun, a finished round only loads its flights and its best weights."""
-    validation = SimulatedWindows(
-        expert_lessons(material.held_out(settings.validation_windows)),
-        material.simulator,
+    validation = SimulatedSource(
+        expert_samples(data.held_out(settings.validation_windows)),
+        data.simulator,
         policy,
         varied=False,
     )
     recovery: list[tuple[Source, float]] = []
     for number in range(settings.rounds):
         part, own_seed = f"round_{number + 1}", seed * settings.rounds + number
-        routes = draw_routes(material, settings, [own_seed])
+        routes = draw_routes(data, settings, [own_seed])
         if saved := stage.load(f"{part}_flights"):
-            lessons = Lessons(routes, **{name: array.numpy() for name, array in saved[0]["lessons"].items()})
+            samples = Samples(routes, **{name: array.numpy() for name, array in saved[0]["samples"].items()})
         else:
-            lessons = _collect(policy, settings, material, routes, [own_seed])
-            arrays = {name: torch.from_numpy(getattr(lessons, name)) for name in ("tracks", *POINTS)}
-            stage.save(f"{part}_flights", {"lessons": arrays}, {})
-        recovery.append((SimulatedWindows(lessons, material.simulator, policy), len(lessons.steps)))
+            samples = _collect(policy, settings, data, routes, [own_seed])
+            arrays = {name: torch.from_numpy(getattr(samples, name)) for name in ("tracks", *POINTS)}
+            stage.save(f"{part}_flights", {"samples": arrays}, {})
+        recovery.append((SimulatedSource(samples, data.simulator, policy), len(samples.steps)))
 
         windows = sum(count for _, count in recovery)
-        expert = material.demonstrations(policy, settings.routes, [own_seed, 1])
+        expert = data.demonstrations(policy, settings.routes, [own_seed, 1])
         mixture = [
             *recovery,
             *((source, windows * share / sum(s for _, s in expert)) for source, share in expert),
@@ -96,10 +96,10 @@ def _train_in_rounds(policy: Policy, settings: Dagger, material: Material, stage
         )
 
 
-def draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes:
+def draw_routes(data: DataSources, settings: Dagger, seed: list[int]) -> Routes:
     tasks = [
         task
-        for task in material.tasks(settings.routes, [2, *seed])
+        for task in data.tasks(settings.routes, [2, *seed])
         if distance(task.start, task.goal) >= SUCCESS_RADIUS
     ]
     require(
@@ -108,24 +108,22 @@ def draw_routes(material: Material, settings: Dagger, seed: list[int]) -> Routes
     return Routes(tasks)
 
 
-def _collect(
-    policy: Policy, settings: Dagger, material: Material, routes: Routes, seed: list[int]
-) -> Lessons:
-    label = recovery_lessons if settings.labels == "recovery" else pursuit_lessons
-    size = settings.shard or min(flights_at_once(policy), -(-len(routes.tasks) // ranks.count()))
+def _collect(policy: Policy, settings: Dagger, data: DataSources, routes: Routes, seed: list[int]) -> Samples:
+    label = recovery_samples if settings.labels == "recovery" else pursuit_samples
+    size = settings.shard or min(flights_at_once(policy), -(-len(routes.tasks) // ranks.world_size()))
     shards = [routes.tasks[first : first + size] for first in range(0, len(routes.tasks), size)]
     own = {}
     for index in ranks.own(len(shards)):
         flown = label(
-            policy, material.simulator, shards[index], np.random.default_rng([*seed, index, 3]), settings.k
+            policy, data.simulator, shards[index], np.random.default_rng([*seed, index, 3]), settings.k
         )
         own[index] = replace(flown, routes=routes, flights=flown.flights + index * size)
     parts = [part for _, part in sorted(item for some in ranks.gather(own) for item in some.items())]
-    lessons = Lessons(
+    samples = Samples(
         routes, *(np.concatenate([getattr(part, name) for part in parts]) for name in ("tracks", *POINTS))
     )
-    require(len(lessons.steps), "no flight of this round got a frame; is the simulator running?")
-    return lessons
+    require(len(samples.steps), "no flight of this round got a frame; is the simulator running?")
+    return samples
 
 
 @torch.no_grad()

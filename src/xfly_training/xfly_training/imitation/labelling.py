@@ -8,11 +8,11 @@ from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
-from xfly_training.data.samples import Lessons, Routes
+from xfly_training.data.samples import Routes, Samples
 from xfly_training.experts.pursuit import pursuit_label
 from xfly_training.experts.recovery import recovery_label
 from xfly_training.experts.route_following import EAST, NORTH
-from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flight_batch import FlightBatch
 from xfly_training.rollout.flying import fly
 
 STOP_RADIUS = 0.6 * SUCCESS_RADIUS  # so that a STOP which is a little off still succeeds
@@ -22,14 +22,14 @@ JITTER = np.array([0.25, 0.25, 0.15, 0.02])  # per pose, at most, as a standard 
 GUST, GUST_CHANCE = np.array([2.5, 2.5, 1.0, 0.12]), 0.15  # over a chunk
 
 
-def recovery_lessons(
+def recovery_samples(
     policy: Policy, simulator: Simulator, tasks: Sequence[Task], rng: np.random.Generator, k: int
-) -> Lessons:
+) -> Samples:
     """The paper's: every anchor up to the first one inside the goal region, which is STOP."""
     routes = Routes(tasks)
     goals = routes.poses[:, -1]
 
-    def arrived(flights: Flights, rows: np.ndarray, depth: int) -> np.ndarray:
+    def arrived(flights: FlightBatch, rows: np.ndarray, depth: int) -> np.ndarray:
         return distance(flights.tracks[rows, depth * k], goals[rows]) < SUCCESS_RADIUS
 
     flown = fly(policy, simulator, tasks, rng.integers(2**31, size=len(tasks)), k, arrived)
@@ -38,12 +38,12 @@ def recovery_lessons(
     poses = flown.tracks[flights, steps]
     stop = distance(poses, goals[flights]) < SUCCESS_RADIUS
     controls = recovery_label(routes.poses[flights], steps, poses) * ~stop[:, None, None]
-    return Lessons(routes, flown.tracks, flights, steps, controls, stop)
+    return Samples(routes, flown.tracks, flights, steps, controls, stop)
 
 
-def pursuit_lessons(
+def pursuit_samples(
     policy: Policy, simulator: Simulator, tasks: Sequence[Task], rng: np.random.Generator, k: int
-) -> Lessons:
+) -> Samples:
     """Ours: flights are pushed about like a real vehicle, until they are lost or linger at the goal."""
     routes = Routes(tasks)
     legs, counts = routes.legs
@@ -58,7 +58,7 @@ def pursuit_lessons(
     def should_stop(flights: np.ndarray, leg: np.ndarray, poses: np.ndarray) -> np.ndarray:
         return (leg == counts[flights] - 1) & (distance(poses, routes.poses[flights, -1]) < STOP_RADIUS)
 
-    def finished(flights: Flights, rows: np.ndarray, depth: int) -> np.ndarray:
+    def finished(flights: FlightBatch, rows: np.ndarray, depth: int) -> np.ndarray:
         poses = flights.tracks[rows, depth * k]
         index = routes.progress(flights.tracks, rows, np.full(len(rows), depth * k)).leg
         leg = legs[rows, index]
@@ -80,4 +80,4 @@ def pursuit_lessons(
     controls = pursuit_label(
         legs[flights], counts[flights], progress, poses, lambda paths: simulator.collides(scenes, paths)
     )
-    return Lessons(routes, flown.tracks, flights, steps, controls, should_stop(flights, progress.leg, poses))
+    return Samples(routes, flown.tracks, flights, steps, controls, should_stop(flights, progress.leg, poses))

@@ -12,7 +12,7 @@ from xfly_core.openfly import STOP, nearest_actions
 from xfly_policy.model.network import LEGS, Fused, Network, ReadOut
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
-from xfly_training.data.batches import Hints, Windows
+from xfly_training.data.batches import Batch, Hints
 
 LABEL_SMOOTHING = 0.1
 NEAR, FAR = 10.0, 400.0  # metres: distances are learned as log(1 + d / NEAR), and no further than FAR
@@ -39,7 +39,7 @@ class Targets(NamedTuple):
     hints: Hints | None
 
 
-def targets_of(policy: Policy, windows: Windows) -> Targets:
+def targets_of(policy: Policy, windows: Batch) -> Targets:
     scale = np.array(policy.config.control_scale)
     action = np.where(windows.stop, STOP, nearest_actions(windows.controls[:, 0]))
     arrays = windows.controls / scale, scale, windows.stop.astype(float), action

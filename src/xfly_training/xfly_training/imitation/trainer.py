@@ -17,8 +17,8 @@ from xfly_training.data.batches import Mixture, observe
 from xfly_training.engine import ranks
 from xfly_training.engine.compiling import replayed_training
 from xfly_training.engine.optimiser import Optimiser
-from xfly_training.engine.run_dir import Stage
-from xfly_training.engine.train_state import Course, copied_weights, finite_figures
+from xfly_training.engine.run_dir import RunDir
+from xfly_training.engine.train_state import TrainState, copied_weights, finite_metrics
 from xfly_training.imitation.losses import LossWeights, Targets, supervised_losses, targets_of
 
 REPORT_PERIOD = 4.0  # seconds; reading a figure waits for the GPU
@@ -30,7 +30,7 @@ class Fit:
 
     steps: int | None = None  # None: as many as the stage's epochs take
     minutes: float | None = None  # train for this long instead, which no rerun repeats exactly
-    round_steps: int = 100  # between fresh lessons, and between chances to save
+    round_steps: int = 100  # between fresh samples, and between chances to save
     batch: int = 128  # windows
     run: int = 4  # windows that share an instruction and keyframes, which the slow path then reads once
     shard: int | None = None  # windows in one backward pass; None: what the device holds with ease
@@ -63,7 +63,7 @@ class Fit:
 def fit(
     policy: Policy,
     settings: Fit,
-    stage: Stage,
+    stage: RunDir,
     part: str,
     seed: int,
     mixture_for: Callable[[int], Mixture],
@@ -73,36 +73,36 @@ def fit(
     network = policy.network
     optimiser = Optimiser(network, {"": settings.rate}, settings.weight_decay, settings.muon)
     learner = Learner(policy, settings)
-    course, least, best = Course.of(settings.steps, settings.minutes), math.inf, {}
+    state, least, best = TrainState.of(settings.steps, settings.minutes), math.inf, {}
     if saved := stage.load(part):
         groups, facts = saved
         network.load_state_dict(groups["network"])
         optimiser.load_state(groups["optimiser"])
-        course, least, best = Course(**facts["course"]), facts["least"], groups.get("best", {})
+        state, least, best = TrainState(**facts["course"]), facts["least"], groups.get("best", {})
 
-    while not course.ended:
+    while not state.ended:
         began = reported = time.monotonic()
-        first = reported_step = course.done
-        last = min(first + settings.round_steps, course.steps)
+        first = reported_step = state.done
+        last = min(first + settings.round_steps, state.steps)
         mixture = mixture_for(first // settings.round_steps)
         network.train()
         for step in range(first, last):
             terms = learner.add_gradient(mixture, [seed, step])
-            terms["gradient"] = optimiser.step(settings.share_of_rate(step, course.steps), settings.clip)
-            course.done += 1
-            if time.monotonic() - reported > REPORT_PERIOD or course.done == last:
-                figures = finite_figures(terms, part, course.done)
-                pace = (course.done - reported_step) * settings.batch / (time.monotonic() - reported)
-                stage.report(part, course.done, course.steps, figures | {"windows_per_second": pace})
-                reported, reported_step = time.monotonic(), course.done
+            terms["gradient"] = optimiser.step(settings.share_of_rate(step, state.steps), settings.clip)
+            state.done += 1
+            if time.monotonic() - reported > REPORT_PERIOD or state.done == last:
+                metrics = finite_metrics(terms, part, state.done)
+                pace = (state.done - reported_step) * settings.batch / (time.monotonic() - reported)
+                stage.report(part, state.done, state.steps, metrics | {"windows_per_second": pace})
+                reported, reported_step = time.monotonic(), state.done
         network.eval()
 
         if error and (measured := error()) < least:
             least, best = measured, copied_weights(network)
-        course.clock(last - first, time.monotonic() - began)
-        if stage.save_due() or course.ended:
+        state.clock(last - first, time.monotonic() - began)
+        if stage.save_due() or state.ended:
             groups = {"network": network.state_dict(), "optimiser": optimiser.state(), "best": best}
-            stage.save(part, groups, {"course": asdict(course), "least": least})
+            stage.save(part, groups, {"course": asdict(state), "least": least})
     if best:
         network.load_state_dict(best)
 
@@ -117,7 +117,7 @@ class Learner:
     def add_gradient(self, mixture: Mixture, seed: list[int]) -> dict[str, Tensor]:
         """Of this rank's shards of one batch. Returns the last shard's terms."""
         policy, batch, run = self.policy, self.settings.batch, self.settings.run
-        shard = max((self.settings.shard or min(easy_shard(policy), batch // ranks.count())) // run, 1)
+        shard = max((self.settings.shard or min(easy_shard(policy), batch // ranks.world_size())) // run, 1)
         # Each source gets its share of the contexts; a random offset rounds them fairly.
         shares = np.cumsum([0, *(share for _, share in mixture)])
         borders = np.floor(shares / shares[-1] * (batch // run) + np.random.default_rng(seed).random())

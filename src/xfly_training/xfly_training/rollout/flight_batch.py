@@ -11,7 +11,7 @@ from xfly_training.rollout.flight import Flight
 
 
 @dataclass(frozen=True)
-class Flights:
+class FlightBatch:
     k: int  # decision d was made at control d k
     tracks: np.ndarray  # (B, budget + 1, 4); the last pose repeats after a flight's end
     lengths: np.ndarray  # (B,) controls flown
@@ -22,7 +22,7 @@ class Flights:
     failed: np.ndarray  # (B,)
 
     @classmethod
-    def at(cls, starts: np.ndarray, k: int) -> "Flights":
+    def at(cls, starts: np.ndarray, k: int) -> "FlightBatch":
         count, depths = len(starts), -(-CONTROL_BUDGET // k)
         tracks = np.repeat(starts[:, None].astype(float), CONTROL_BUDGET + 1, axis=1)
         lengths, decisions = np.zeros((2, count), int)
@@ -31,7 +31,7 @@ class Flights:
         return cls(k, tracks, lengths, decisions, logit, probability, collided, failed)
 
     @classmethod
-    def joined(cls, parts: Sequence["Flights"]) -> "Flights":
+    def joined(cls, parts: Sequence["FlightBatch"]) -> "FlightBatch":
         names = [field.name for field in fields(cls)[1:]]
         return cls(parts[0].k, *(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 

@@ -10,12 +10,12 @@ from xfly_core.tasks import Task
 from xfly_policy.pilot import Pilot, Sampler
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator, Views
-from xfly_training.rollout.flight_batch import Flights
+from xfly_training.rollout.flight_batch import FlightBatch
 
 GPU_GRANULE = 64  # big batches shrink in steps of this, because a GPU plans its kernels anew for each size
 
 # After a decision, given the rows that made it and its depth: which of them need not fly the chunk.
-Finished = Callable[[Flights, np.ndarray, int], np.ndarray]
+Finished = Callable[[FlightBatch, np.ndarray, int], np.ndarray]
 
 
 def route_seeds(tasks: Sequence[Task], seed: int) -> np.ndarray:
@@ -33,7 +33,7 @@ def fly(
     disturb: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
     sampler_for: Callable[[np.ndarray, int], Sampler] | None = None,
     attempts: int = 1,
-) -> Flights:
+) -> FlightBatch:
     """Fly until the budget, a collision, a failure or `finished`. `disturb(rows, poses)` moves a chunk.
 
     `sampler_for(rows, depth)` replaces the flow's solver. A task's `attempts` are neighbouring rows.
@@ -42,7 +42,11 @@ def fly(
     pilot = Pilot(policy, [task.instruction for task in tasks], starts, seeds.tolist(), k)
     each = np.arange(len(tasks)).repeat(attempts)
     pilot.keep(each)
-    tasks, seeds, flights = [tasks[row] for row in each.tolist()], seeds[each], Flights.at(starts[each], k)
+    tasks, seeds, flights = (
+        [tasks[row] for row in each.tolist()],
+        seeds[each],
+        FlightBatch.at(starts[each], k),
+    )
     scenes = np.array([task.scene for task in tasks], dtype=object)
     lens = tasks[0].camera
     granule = GPU_GRANULE if policy.device.type == "cuda" and len(tasks) > 2 * GPU_GRANULE else 1

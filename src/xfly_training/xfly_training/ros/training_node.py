@@ -61,18 +61,18 @@ class TrainingNode(Node):
             self._publisher.wait_for_all_acked(Duration(seconds=1))
         raise SystemExit(0)
 
-    def _note(self, part: str, step: int, steps: int, figures: dict[str, float]) -> None:
+    def _note(self, part: str, step: int, steps: int, metrics: dict[str, float]) -> None:
         values = {"part": part, "step": step, "steps": steps} | {
-            name: f"{x:.4g}" for name, x in figures.items()
+            name: f"{x:.4g}" for name, x in metrics.items()
         }
         self._status = "training", f"{part} {step}/{steps}", values
         self.get_logger().info(self._status[1], throttle_duration_sec=LOGGED_PERIOD)
 
     def _publish(self) -> None:
-        state, summary, figures = self._status
+        state, summary, metrics = self._status
         level, values = (
             LEVELS.get(state, DiagnosticStatus.OK),
-            {"state": state, "out": self._job.out} | figures,
+            {"state": state, "out": self._job.out} | metrics,
         )
         self._publisher.publish(
             diagnostics_message(self.get_fully_qualified_name(), level, summary, values, now(self))

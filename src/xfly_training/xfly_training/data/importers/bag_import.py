@@ -15,7 +15,7 @@ from xfly_core.tasks import Task
 from xfly_training.data.importers import resampling
 from xfly_training.data.importers.bag_files import Bag, Damage, RawMessage
 from xfly_training.data.importers.bag_index import BagIndex, Series, deserialize, index_bag
-from xfly_training.data.importers.bag_timeline import Recording, Span, clock_runs
+from xfly_training.data.importers.bag_timeline import BagTimeline, Span, clock_runs
 from xfly_training.data.importers.options import ImportOptions
 from xfly_training.data.importers.time_ranges import TimeRange
 from xfly_training.data.threads import map_in_threads
@@ -66,7 +66,7 @@ def import_bag(
                 len(runs) == 1 or (status and not ranges),
                 f"the header stamps on {pose.topic} jump back, so its times are ambiguous",
             )
-            recording = Recording(pose, camera, places)
+            recording = BagTimeline(pose, camera, places)
             missions = (
                 list(recording.missions(status, index.topics.get(f"{namespace}xfly/progress")))
                 if status
@@ -99,7 +99,7 @@ def _lost_ends(index: BagIndex, pose: Series) -> tuple[bool, bool]:
 
 
 def _spans(
-    recording: Recording,
+    recording: BagTimeline,
     missions: list[Span],
     ranges: Sequence[TimeRange],
     options: ImportOptions,
@@ -129,7 +129,7 @@ def _spans(
     return spans
 
 
-def _plan(recording: Recording, span: Span, options: ImportOptions) -> tuple[_Plan, str]:
+def _plan(recording: BagTimeline, span: Span, options: ImportOptions) -> tuple[_Plan, str]:
     """An episode's poses and frames, and what was lost from its span, if anything."""
     require(not span.flaw, span.flaw)
     require(

@@ -10,7 +10,7 @@ from xfly_core.errors import require
 from xfly_core.geometry import step_lengths
 from xfly_core.missions import Progress, Status
 from xfly_training.data.importers.bag_index import Series
-from xfly_training.data.importers.resampling import Flight
+from xfly_training.data.importers.resampling import ContinuousFlight
 
 CLOCK_JUMP = 1.0  # seconds; stamps that go back by less are only out of order
 HOLE = (0.5, 1.5)  # seconds without a pose that make a hole: three periods, kept within these bounds
@@ -33,7 +33,7 @@ class Span:
     flaw: str = ""  # why it can be no episode
 
 
-class Recording:
+class BagTimeline:
     """What a bag holds from one start of the clock to the next."""
 
     def __init__(self, pose: Series, camera: Series, places: range) -> None:
@@ -69,7 +69,7 @@ class Recording:
             for row in np.flatnonzero(where)
         }
 
-    def flight(self, span: Span, step: float) -> tuple[Flight, str]:
+    def flight(self, span: Span, step: float) -> tuple[ContinuousFlight, str]:
         """The unbroken flight from a span's start, and any break that ends it before the span does."""
         opening = int(np.searchsorted(self.stamps, span.start + LATE, side="right")) - 1
         require(opening >= 0, "it began before the recording")
@@ -79,7 +79,7 @@ class Recording:
         require(last > first and span.start < stamps[-1], f"it begins after {fault}")
         frames = self.frame_stamps[(self.frame_stamps >= stamps[0]) & (self.frame_stamps <= stamps[-1])]
         require(len(frames), "it has no frames")
-        flight = Flight(stamps, self._poses[first : last + 1], frames, step)
+        flight = ContinuousFlight(stamps, self._poses[first : last + 1], frames, step)
         return flight, fault if span.end > stamps[-1] + LATE else ""
 
     def missions(self, status: Series, progress: Series | None) -> Iterator[Span]:

@@ -19,7 +19,7 @@ PAUSE = 1.0  # seconds without motion that make a hover
 
 
 @dataclass(frozen=True, eq=False)
-class Flight:
+class ContinuousFlight:
     """A stretch of poses with no hole in it, and the frames taken meanwhile. Stamps are in seconds."""
 
     stamps: np.ndarray  # (N,) rising
@@ -61,7 +61,7 @@ class Flight:
             count *= 4
 
 
-def by_motion(flight: Flight, start: float, end: float) -> np.ndarray:
+def by_motion(flight: ContinuousFlight, start: float, end: float) -> np.ndarray:
     """Stamps that cut a flight into controls of at most one step and one turn.
 
     Sizes are chords, so drift and noise in a hover add up to nothing. A hover on the way becomes one zero
@@ -84,7 +84,9 @@ def by_motion(flight: Flight, start: float, end: float) -> np.ndarray:
     return np.concatenate(stretches)
 
 
-def by_reports(flight: Flight, start: float, end: float, completions: Sequence[float]) -> np.ndarray | None:
+def by_reports(
+    flight: ContinuousFlight, start: float, end: float, completions: Sequence[float]
+) -> np.ndarray | None:
     """Stamps that cut a flight where the follower completed each control; None if some went unreported."""
     cuts = flight.snap([start, *(stamp for stamp in completions if start <= stamp <= end)], within=NEAR)
     if len(cuts) == 1 or flight.size(cuts, np.append(cuts[1:], end)).max() > MAX_FLOWN:
@@ -95,7 +97,7 @@ def by_reports(flight: Flight, start: float, end: float, completions: Sequence[f
     return cuts
 
 
-def _cut(flight: Flight, start: float, end: float) -> list[float]:
+def _cut(flight: ContinuousFlight, start: float, end: float) -> list[float]:
     cuts = [start]
     while (stamp := flight.leaves(cuts[-1], end, 1 - ROUNDING)) is not None:
         stamp = float(flight.snap(stamp, within=2 * ROUNDING))
