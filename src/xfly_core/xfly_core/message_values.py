@@ -9,8 +9,10 @@ from transforms3d.euler import quat2euler
 
 from xfly_core.errors import InputError, require
 from xfly_core.missions import SECOND, Chunk, Progress, Status
+from xfly_core.reasons import Reason
 
 Report = TypeVar("Report", Status, Progress)
+_READERS: dict[Any, Any] = {str: str, int: int, float: float, bool: "true".__eq__, Reason: Reason.read}
 
 
 def nanoseconds(time: Any) -> int:
@@ -54,11 +56,9 @@ def _read_report(kind: type[Report], message: Any) -> Report:
     for entry in fields(kind):
         if (text := texts.get(entry.name)) is not None:
             try:
-                values[entry.name] = (
-                    text == "true" if entry.type is bool else int(text) if entry.type is int else text
-                )
+                values[entry.name] = _READERS[entry.type](text)
             except ValueError:
-                raise InputError(f"{entry.name} must be a whole number, not {text!r}") from None
+                raise InputError(f"{entry.name} must be a number, not {text!r}") from None
     return kind(**values)
 
 

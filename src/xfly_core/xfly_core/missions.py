@@ -8,6 +8,8 @@ from typing import Literal
 
 import numpy as np
 
+from xfly_core.reasons import NO_REASON, Reason
+
 SECOND = 1_000_000_000  # nanoseconds
 
 State = Literal["waiting", "flying", "holding", "stopped", "aborted"]
@@ -21,7 +23,8 @@ class Status:
     instruction: str = ""
     source: str = "policy"  # or "expert"
     state: State = "waiting"
-    reason: str = ""
+    reason: Reason = NO_REASON
+    step: str = ""  # the step of the plan that is being flown
 
     @property
     def ended(self) -> bool:
@@ -37,7 +40,7 @@ class Progress:
     completed: int = 0  # controls of that chunk that the vehicle has flown
     dropped: bool = False  # a hold ended that chunk, and no more of it will be flown
     aborted: bool = False  # the follower has ended the mission for good
-    reason: str = ""  # the follower's own cause for a hold or an abort
+    reason: Reason = NO_REASON  # the follower's own cause for a hold or an abort
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xfly_core.geometry import poses_after
-from xfly_policy.mission.mission import Proposal
+from xfly_policy.mission.decider import Proposal
 
 
 class Straight:

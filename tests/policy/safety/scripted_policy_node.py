@@ -4,7 +4,7 @@ import numpy as np
 
 from xfly_core.geometry import CHUNK, poses_after
 from xfly_core.ros.nodes import run
-from xfly_policy.mission.mission import Proposal
+from xfly_policy.mission.decider import Proposal
 from xfly_policy.ros.policy_node import SUCCESS, PolicyNode
 
 CRUISE, SHORT, HOVER = (3, 0, 0, 0), (0.6, 0, 0, 0), (0, 0, 0, 0)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from xfly_core.camera import Camera
-from xfly_policy.mission.mission import Proposal
+from xfly_policy.mission.decider import Proposal
 from xfly_policy.mission.settings import PolicySettings
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy

@@ -2,7 +2,6 @@
 
 import uuid
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -20,29 +19,9 @@ from xfly_core.geometry import (
 )
 from xfly_core.missions import Chunk, Progress
 from xfly_core.pose_history import PoseHistory
+from xfly_policy.mission.decider import Decider
 
 MIN_POINT_TIME = 0.1  # seconds; trajectory tools expect times that rise, also through a hover
-
-
-@dataclass(frozen=True, eq=False)
-class Proposal:
-    poses: np.ndarray  # (8, 4) in the world, after each control
-    stop_probability: float
-    stop: bool
-
-
-class Decider(Protocol):
-    """The policy or the expert. An exception aborts the mission, with its text as the reason."""
-
-    def begin(self, instruction: str, pose: np.ndarray) -> None: ...
-
-    def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
-        """At the last pose given. `camera` is None where the lens is unknown."""
-        ...
-
-    def advance(self, executed: np.ndarray) -> None:
-        """The (1 to 8, 4) poses really reached; the last is the pose at the next image."""
-        ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +92,7 @@ class Mission:
         self._completions, self._reached, self._cut_short, self.due = [], [], False, None
 
         decision = self._decider.decide(view.rgb, view.camera)
+        require(not decision.gave_up, "not_found: the policy has looked, and does not see the landmark")
         poses = np.asarray(decision.poses, float)
         require(poses.shape == (CHUNK, 4), f"bad_chunk: its shape is {poses.shape}, not ({CHUNK}, 4)")
         require(np.isfinite([*poses.flat, decision.stop_probability]).all(), "bad_chunk: it is not finite")

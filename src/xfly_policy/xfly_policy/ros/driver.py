@@ -16,7 +16,8 @@ from xfly_core.missions import SECOND, Progress, State, Status
 from xfly_core.ros import messages, topics
 from xfly_core.ros.nodes import now, wall_timer
 from xfly_core.ros.parameters import declare
-from xfly_policy.mission.mission import Decider, Mission, View
+from xfly_policy.mission.decider import Decider
+from xfly_policy.mission.mission import Mission, View
 from xfly_policy.mission.settings import DriverSettings
 from xfly_policy.ros.display import Display
 from xfly_policy.ros.senses import Arrivals, Senses

@@ -6,7 +6,7 @@ from xfly_core.camera import Camera
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, MAX_STEP, MAX_TURN, distance, wrap_angle
 from xfly_core.tasks import Task
-from xfly_policy.mission.mission import Proposal
+from xfly_policy.mission.decider import Proposal
 
 
 def has_reached(pose: np.ndarray, waypoint: np.ndarray) -> bool:

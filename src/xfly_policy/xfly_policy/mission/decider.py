@@ -1,0 +1,42 @@
+"""What a mission asks of whoever decides its motion: the policy, a plan's steps, or the expert."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from xfly_core.camera import Camera
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    poses: np.ndarray  # (8, 4) in the world, after each control
+    stop_probability: float
+    stop: bool  # every step is done
+    gave_up: bool = False  # the landmark was not found
+    step: str = ""  # the step being flown, for people. A new text begins a new budget of controls
+    # (N, 4) poses that geometry fixes from here on, or None if the camera leads. All must be inside the
+    # fence. Such a chunk is flown whole and outside the budget, and its STOP holds at its last pose.
+    course: np.ndarray | None = None
+
+
+class Decider(Protocol):
+    """Called from one thread at a time. An exception aborts the mission; a `Fault` gives the reason."""
+
+    def begin(self, instruction: str, pose: np.ndarray) -> None: ...
+
+    def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
+        """At the last pose given. `camera` is None where the lens is unknown."""
+        ...
+
+    def advance(self, executed: np.ndarray) -> None:
+        """The (1 to 8, 4) poses really reached; the last is the pose at the next image."""
+        ...
+
+
+class MissionDecider(Decider, Protocol):
+    """A decider of whole missions, which can refuse one before anything has been seen."""
+
+    def accept(self, instruction: str, last_flight: np.ndarray) -> None:
+        """Called before `begin`, with the (N, 4) path of the last mission that moved, from its start."""
+        ...
