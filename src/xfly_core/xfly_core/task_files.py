@@ -1,7 +1,8 @@
 """Task files, in OpenFly's annotation format. One reader serves OpenFly's routes and embedded tasks.
 
 OpenFly lists merged actions, which are expanded into dense poses. Embedded tasks list the dense poses
-themselves, and add `legs`, `landmark_buildings` and, where it is not the default, `camera`.
+themselves, and add `legs`, `landmark_buildings` and, where it is not the default, `camera`. Those of a site add
+the landmark's `outline`, or `absent` where the thing named is not there.
 """
 
 import json
@@ -81,6 +82,10 @@ def _record(task: Task) -> Record:
     }
     if task.camera != openfly.camera_of(task.name):
         record["camera"] = asdict(task.camera)
+    if task.outline is not None:
+        record["outline"] = task.outline.tolist()
+    if task.absent:
+        record["absent"] = True
     return record
 
 
@@ -98,7 +103,9 @@ def _annotation(record: object) -> Annotation:
         if isinstance(rows := record.get(key), list) and rows and len(rows) != len(positions):
             raise InputError(f"`{key}` has {len(rows)} rows but `pos` has {len(positions)}")
     poses, steps, earlier_frames = _route(record, np.column_stack([positions, yaw]))
-    task = Task(name, instruction, poses, _legs(record), _camera(record, name))
+    task = Task(
+        name, instruction, poses, _legs(record), _camera(record, name), _outline(record), _absent(record)
+    )
     return Annotation(task, [str(stem) for stem in stems], steps, earlier_frames)
 
 
@@ -172,6 +179,20 @@ def _legs(record: Record) -> tuple[Leg, ...]:
         require(leg.turn in get_args(Turn), f"`legs` has the unknown turn {leg.turn!r}")
         require(leg.climb in get_args(Climb), f"`legs` has the unknown climb {leg.climb!r}")
     return legs
+
+
+def _outline(record: Record) -> np.ndarray | None:
+    if record.get("outline") is None:
+        return None
+    outline = _finite(record["outline"], "outline", axes=2)
+    require(len(outline) >= 3 and outline.shape[1] == 2, "`outline` must be three or more [x, y] corners")
+    return outline
+
+
+def _absent(record: Record) -> bool:
+    absent = record.get("absent", False)
+    require(isinstance(absent, bool), "`absent` must be true or false")
+    return absent
 
 
 def _camera(record: Record, name: str) -> Camera:

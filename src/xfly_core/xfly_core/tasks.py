@@ -29,6 +29,8 @@ class Task:
     poses: np.ndarray  # (controls + 1, 4): the expert's dense route from start to goal
     legs: tuple[Leg, ...] = ()
     camera: Camera = Camera()  # noqa: RUF009 (frozen)
+    outline: np.ndarray | None = None  # (N, 2): the landmark from above, which is then the goal; see `goals`
+    absent: bool = False  # the thing named is not there, so the right end is to give up
 
     @property
     def scene(self) -> str:
