@@ -7,17 +7,18 @@ import numpy as np
 import pytest
 from rclpy.serialization import serialize_message
 from rosbags.typesys import Stores, get_typestore
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image
 
-from xfly_core.camera import Camera
 from xfly_core.errors import InputError
-from xfly_core.images import read_camera, to_depth, to_rgb
-from xfly_core.ros.messages import camera_info_message, image_message
+from xfly_core.images import is_depth, to_depth, to_rgb
+from xfly_core.ros.messages import image_message
 
 RED = (255, 0, 0)
 RED_TILES = {  # the bytes of 2x2 red pixels, row by row
     "rgb8": [[255, 0, 0] * 2] * 2,
     "bgr8": [[0, 0, 255] * 2] * 2,
+    "8UC3": [[0, 0, 255] * 2] * 2,
+    "8UC4": [[0, 0, 255, 255] * 2] * 2,
     "rgba8": [[255, 0, 0, 255] * 2] * 2,
     "bgra8": [[0, 0, 255, 255] * 2] * 2,
     "rgb16": [[255, 255, 0, 0, 0, 0] * 2] * 2,
@@ -86,7 +87,8 @@ def test_row_padding_and_spare_rows_are_dropped(delivered):
         (image(np.zeros((2, 15), np.uint8), "rgb8", 5, height=3), "buffer is short: 30 bytes for 3 rows"),
         (image(np.zeros((2, 10), np.uint8), "rgb8", 5), "step is 10"),
         (image(np.zeros((2, 15), np.uint8), "rgb9", 5), "'rgb9'"),
-        (image(np.zeros((2, 15), np.uint8), "8UC3", 5), "no colour order"),
+        (image(np.zeros((2, 10), np.uint8), "8UC2", 5), "names no colours"),
+        (image(np.zeros((2, 10), np.uint8), "16UC1", 5), "is depth"),
         (Image(encoding="rgb8"), "0x0"),
         (CompressedImage(format="jpeg"), "not a readable"),
         (CompressedImage(format="h264", data=[0, 0, 0, 1]), "h264"),
@@ -104,10 +106,32 @@ def test_depth_is_in_metres(delivered):
     np.testing.assert_allclose(to_depth(delivered(millimetres)), [[1.5, np.nan]], rtol=1e-6)
 
 
-def test_camera_info_gives_the_lens(delivered):
-    info = camera_info_message(Camera(16 / 9, 90), (1920, 1080), 1, "")
-    assert (info.k[0], info.k[4]) == pytest.approx((960, 960))
-    lens = read_camera(delivered(info), pitch=-10)
-    assert (lens.aspect, lens.fov, lens.pitch) == pytest.approx((16 / 9, 90, -10))
-    with pytest.raises(InputError, match="not calibrated"):
-        read_camera(delivered(CameraInfo(width=640, height=480)))
+@pytest.mark.parametrize(("encoding", "colour"), [("nv12", [90, 240]), ("NV21", [240, 90])])
+@pytest.mark.parametrize("step", [8, 12])
+def test_red_stays_red_in_two_planes(delivered, encoding, colour, step):
+    rows = np.uint8([[81] * step] * 4 + [colour * (step // 2)] * 2)
+    pixels = to_rgb(delivered(image(rows, encoding, 8, height=4)))
+    np.testing.assert_allclose(pixels, np.full((4, 8, 3), RED), atol=2)
+
+
+@pytest.mark.parametrize(
+    ("label", "scale"), [("bayer_gbrg8; png compressed ", 1), ("bayer_gbrg16; png", 257)]
+)
+def test_a_compressed_mosaic_gets_its_colours(label, scale):
+    mosaic = np.tile(RED_TILES["bayer_gbrg8"], (4, 4)) * scale
+    data = cv2.imencode(".png", mosaic.astype(np.min_scalar_type(mosaic.max())))[1]
+    pixels = to_rgb(CompressedImage(format=label, data=array.array("B", data.tobytes())))
+    np.testing.assert_array_equal(pixels, np.full((8, 8, 3), RED))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "value", "topic", "expected"),
+    [
+        ("16UC1", 40000, "/image", True),
+        ("mono16", 40000, "/front/depth/image_rect_raw", True),
+        ("mono16", 2500, "/sensor/image", True),
+        ("mono16", 30000, "/thermal/image_raw", False),
+    ],
+)
+def test_depth_is_told_from_a_camera(encoding, value, topic, expected):
+    assert is_depth(image(np.full((2, 4), value, np.uint16), encoding, 4), topic) == expected
