@@ -56,7 +56,7 @@ def to_depth(message: Any) -> np.ndarray:
 
 
 def is_depth(message: Any, topic: str = "") -> bool:
-    """Whether an image holds distances. Drivers send those as `mono16` too, which only names and values tell."""
+    """Whether an image holds distances. In `mono16`, only its name and its values tell."""
     encoding = _encoding(message)
     if encoding in _DEPTH_TYPES or "compressedDepth" in getattr(message, "format", ""):
         return True

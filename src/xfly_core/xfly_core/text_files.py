@@ -10,6 +10,8 @@ from xfly_core.errors import InputError, require
 MAX_BYTES = 4 << 30  # ten times OpenFly's train.json
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _LINE_OF_A_RECORD = re.compile(r"^\{", re.MULTILINE)
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read_text(path: Path) -> str:
@@ -33,8 +35,9 @@ def json_records(text: str) -> Iterator[object]:
         if text[at] == ("]" if in_array else "["):
             at, in_array = at + 1, not in_array
             continue
+        start = at
         try:
-            record, at = decode(text, at)
+            record, at = decode(text, start)
         except (ValueError, RecursionError) as error:
             following = _LINE_OF_A_RECORD.search(text, at + 1)
             yield InputError(f"broken JSON{'' if following else ', where reading ends'}: {error}")
@@ -42,6 +45,13 @@ def json_records(text: str) -> Iterator[object]:
                 return
             at = following.start()
         else:
-            yield record
+            yield _if_unicode(record) if _ESCAPED_SURROGATE.search(text, start, at) else record
     if in_array:
         yield InputError("the file is cut short: its JSON array is never closed")
+
+
+def _if_unicode(record: object) -> object:
+    """JSON can spell half of a character, which nothing could print or store."""
+    if half := _SURROGATE.search(json.dumps(record, ensure_ascii=False)):
+        return InputError(f"its text holds \\u{ord(half[0]):04x}, a lone surrogate: half of a character")
+    return record

@@ -27,7 +27,7 @@ class VideoStream:
         self._count = 0
 
     def add(self, message: Any) -> list[Any]:
-        """A still picture comes back as it is. Video gives none until a keyframe, and may trail its messages."""
+        """A still picture comes back as it is. Video gives none until a keyframe, and may lag."""
         codec = codec_of(message)
         if codec is None:
             return [message]
