@@ -28,15 +28,26 @@ def norm(vector: np.ndarray) -> float:
 class Setpoint:
     def __init__(self, settings: FollowerSettings, vehicle: Track) -> None:
         self._settings, self._vehicle = settings, vehicle
-        self.position, self.yaw, self.velocity = np.zeros(3), 0.0, np.zeros(3)
+        self.position, self.yaw = np.zeros(3), 0.0
+        self.freeze()
         self._displaced = False  # the vehicle was flown away from the hold, and has not yet come to rest
 
     @property
     def pose(self) -> np.ndarray:
         return np.array([*self.position.tolist(), self.yaw])
 
+    @property
+    def rates(self) -> tuple[np.ndarray, np.ndarray]:
+        """For feed-forward: the last step's (4,) velocity and yaw rate, and its (3,) acceleration."""
+        return np.append(self.velocity, self._yaw_rate), self._acceleration
+
+    def freeze(self) -> None:
+        self.velocity, self._acceleration = np.zeros(3), np.zeros(3)
+        self._yaw_rate = 0.0
+
     def hold(self, pose: np.ndarray) -> None:
-        self.position, self.yaw, self.velocity = pose[:3].copy(), float(pose[3]), np.zeros(3)
+        self.position, self.yaw = pose[:3].copy(), float(pose[3])
+        self.freeze()
         self._displaced = False
 
     def give_way(self) -> None:
@@ -66,17 +77,28 @@ class Setpoint:
 
     def steer(self, velocity: np.ndarray, turn: float, dt: float) -> None:
         """Move for `dt` seconds toward a velocity, and turn by as much of `turn` radians as fits."""
+        if dt > 0:
+            self._move(velocity, dt)
+            self._turn(turn, dt)
+
+    def _move(self, velocity: np.ndarray, dt: float) -> None:
         settings = self._settings
         scale = 1 / max(1, norm(velocity) / settings.cruise_speed, abs(velocity[2]) / settings.climb_speed)
         direction, chase, slack = self.leash()
         allowed = max(0, chase + approach_speed(slack, BRAKING * settings.acceleration, gain=5))
-        if (outward := scale * float(velocity @ direction)) > allowed:
+        outward = scale * float(velocity @ direction)
+        if outward > allowed:
             scale *= allowed / outward
-        change = velocity * scale - self.velocity
-        self.velocity = self.velocity + change * min(1, settings.acceleration * dt / max(norm(change), 1e-9))
+        wanted = (velocity * scale - self.velocity) / dt
+        self._acceleration = wanted / max(1, norm(wanted) / settings.acceleration)
+        self.velocity = self.velocity + self._acceleration * dt
         self.position = self.position + self.velocity * dt
 
-        most = math.radians(settings.yaw_rate) * dt
+    def _turn(self, turn: float, dt: float) -> None:
+        most = math.radians(self._settings.yaw_rate) * dt
         lead = turn_between(self._vehicle.pose[3], self.yaw)
-        right, left = min(most, max(0, YAW_LEASH + lead)), min(most, max(0, YAW_LEASH - lead))
-        self.yaw = turn_between(0, self.yaw + min(max(turn, -right), left))
+        most_right = min(most, max(0, YAW_LEASH + lead))
+        most_left = min(most, max(0, YAW_LEASH - lead))
+        step = min(max(turn, -most_right), most_left)
+        self.yaw = turn_between(0, self.yaw + step)
+        self._yaw_rate = step / dt
