@@ -56,7 +56,7 @@ def test_status_and_progress_come_back_as_sent():
     status, progress = Status("abc", "true", "expert", "holding", "why"), Progress("abc", STAMP, 3, True)
     message = messages.status_message(status, 1)
     keys = [pair.key for pair in message.status[0].values]
-    assert keys == ["mission", "instruction", "source", "state", "reason"]
+    assert keys == ["mission", "instruction", "source", "state", "reason", "step"]
     assert read_status(message) == status
     assert read_progress(messages.progress_message(progress, 1)) == progress
 
