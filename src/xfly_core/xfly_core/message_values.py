@@ -8,10 +8,10 @@ import numpy as np
 from transforms3d.euler import quat2euler
 
 from xfly_core.errors import InputError, require
-from xfly_core.missions import SECOND, Chunk, Progress, Status
+from xfly_core.missions import SECOND, AutopilotState, Chunk, Progress, Reference, Request, Status
 from xfly_core.reasons import Reason
 
-Report = TypeVar("Report", Status, Progress)
+Report = TypeVar("Report", Request, Status, Progress, AutopilotState)
 _READERS: dict[Any, Any] = {str: str, int: int, float: float, bool: "true".__eq__, Reason: Reason.read}
 
 
@@ -62,9 +62,29 @@ def _read_report(kind: type[Report], message: Any) -> Report:
     return kind(**values)
 
 
+def read_request(message: Any) -> Request:
+    return _read_report(Request, message)
+
+
 def read_status(message: Any) -> Status:
     return _read_report(Status, message)
 
 
 def read_progress(message: Any) -> Progress:
     return _read_report(Progress, message)
+
+
+def read_autopilot(message: Any) -> AutopilotState:
+    return _read_report(AutopilotState, message)
+
+
+def read_reference(message: Any) -> Reference:
+    require(message.joint_names and message.points, "the reference is empty")
+    point = message.points[0]
+    require(point.transforms and point.velocities and point.accelerations, "the reference is incomplete")
+    pose = _pose(point.transforms[0].translation, point.transforms[0].rotation)
+    speed, push = point.velocities[0], point.accelerations[0].linear
+    velocity = np.array([speed.linear.x, speed.linear.y, speed.linear.z, speed.angular.z])
+    acceleration = np.array([push.x, push.y, push.z])
+    require(np.isfinite([*velocity, *acceleration]).all(), "the feed-forward is NaN or infinite")
+    return Reference(message.joint_names[0], pose, velocity, acceleration)

@@ -16,6 +16,15 @@ State = Literal["waiting", "flying", "holding", "stopped", "aborted"]
 
 
 @dataclass(frozen=True)
+class Request:
+    """An instruction from a program, which may send it again and again until a status shows its id."""
+
+    mission: str = ""  # a unique id
+    instruction: str = ""
+    age: float = 0.0  # real seconds since it was first asked for; an abort since then cancels it
+
+
+@dataclass(frozen=True)
 class Status:
     """From the driver, on each change."""
 
@@ -50,3 +59,22 @@ class Chunk:
     frame: str  # the pose's frame
     poses: np.ndarray  # (8, 4) after each control; the anchor is not among them
     times: np.ndarray  # (8,) seconds after the stamp, at cruise speed
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """From the follower: its setpoint, and how that moves."""
+
+    mission: str  # empty for the hold between missions
+    pose: np.ndarray  # (4,)
+    velocity: np.ndarray  # (4,) along the world's axes, then the yaw rate
+    acceleration: np.ndarray  # (3,)
+
+
+@dataclass(frozen=True)
+class AutopilotState:
+    """From a link to an autopilot, on each change and at 10 Hz."""
+
+    mode: str = ""  # in the autopilot's own words
+    reason: Reason = NO_REASON  # why it does not obey setpoints now; empty while it does
+    resets: int = 0  # changes whenever its estimator moves the pose

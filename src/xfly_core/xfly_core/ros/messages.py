@@ -7,7 +7,7 @@ from dataclasses import asdict
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Transform, Vector3
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Transform, Twist, Vector3
 from nav_msgs.msg import Path
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
@@ -15,7 +15,7 @@ from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectory
 from transforms3d.euler import euler2quat
 
 from xfly_core.camera import Camera
-from xfly_core.missions import SECOND, Chunk, Progress, Status
+from xfly_core.missions import SECOND, AutopilotState, Chunk, Progress, Reference, Request, Status
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
@@ -71,6 +71,10 @@ def diagnostics_message(
     return DiagnosticArray(header=header(stamp), status=[status])
 
 
+def request_message(mission: str, instruction: str, age: float = 0.0) -> DiagnosticArray:
+    return diagnostics_message("xfly/request", OK, instruction, vars(Request(mission, instruction, age)), 0)
+
+
 def status_level(status: Status) -> bytes:
     return {"holding": WARN, "aborted": ERROR}.get(status.state, OK)
 
@@ -109,3 +113,25 @@ def camera_info_message(camera: Camera, size: tuple[int, int], stamp: int, frame
         r=np.eye(3).ravel(),
         p=[fx, 0.0, cx, 0.0, 0.0, fy, cy, 0.0, 0.0, 0.0, 1.0, 0.0],
     )
+
+
+def autopilot_message(state: AutopilotState, stamp: int) -> DiagnosticArray:
+    level = WARN if state.reason else OK
+    return diagnostics_message("xfly/autopilot", level, state.reason or state.mode, vars(state), stamp)
+
+
+def reference_message(reference: Reference, stamp: int, frame: str) -> MultiDOFJointTrajectory:
+    point = MultiDOFJointTrajectoryPoint(
+        transforms=[Transform(translation=_vector(reference.pose), rotation=_quaternion(reference.pose[3]))],
+        velocities=[
+            Twist(linear=_vector(reference.velocity), angular=Vector3(z=float(reference.velocity[3])))
+        ],
+        accelerations=[Twist(linear=_vector(reference.acceleration))],
+    )
+    return MultiDOFJointTrajectory(
+        header=header(stamp, frame), joint_names=[reference.mission], points=[point]
+    )
+
+
+def _vector(values: np.ndarray) -> Vector3:
+    return Vector3(x=float(values[0]), y=float(values[1]), z=float(values[2]))

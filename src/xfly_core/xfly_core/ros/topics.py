@@ -56,6 +56,7 @@ ODOMETRY = Topic("odom", Odometry, depth=50, best_effort=True)
 
 # Not latched, so that a restarted node never finds an old instruction.
 INSTRUCTION = Topic("xfly/instruction", String)
+REQUEST = Topic("xfly/request", DiagnosticArray)
 
 # From the policy or the expert.
 STATUS = Topic("xfly/status", DiagnosticArray, depth=50, latched=True)
@@ -79,3 +80,7 @@ CLOCK = Topic("/clock", Clock, depth=1)
 COLLISION = Topic("sim/collision", Bool, latched=True)
 RESET = Topic("sim/reset", PoseStamped)  # `header.frame_id` may name another scene
 ROUTE = Topic("sim/route", Path, latched=True)  # the expert's route for the task, for display
+
+# Between the follower and a link to an autopilot.
+REFERENCE = Topic("xfly/reference", MultiDOFJointTrajectory)  # the setpoint with its feed-forward
+AUTOPILOT = Topic("xfly/autopilot", DiagnosticArray, depth=50)
