@@ -9,6 +9,7 @@ import numpy as np
 from xfly_core.camera import Camera
 
 Pixels = Any  # a NumPy array, or a torch tensor when the simulator renders on a GPU
+VEHICLE_RADIUS = 1.0  # metres, sideways and up and down
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Views:
     light: np.ndarray  # (B,) integer seeds of sun and haze, for simulators that can vary them
     width: int
     height: int
-    aspect: float  # of the scene shown; it differs from width / height where pixels are not square
+    aspect: float | np.ndarray  # of the scene shown, for all or (B,); pixels need not be square
 
     @classmethod
     def through(
@@ -34,9 +35,10 @@ class Views:
         light: np.ndarray,
         size: tuple[int, int],
     ) -> "Views":
-        """Level views through cameras of one aspect, at a (width, height) in pixels."""
-        pitch, fov = np.array([(camera.pitch, camera.fov) for camera in cameras]).T
-        return cls(scenes, poses, pitch, np.zeros(len(poses)), fov, light, *size, cameras[0].aspect)
+        """Level views through cameras, at a (width, height) in pixels."""
+        pitch, fov, aspects = np.array([(camera.pitch, camera.fov, camera.aspect) for camera in cameras]).T
+        aspect = cameras[0].aspect if (aspects == aspects[0]).all() else aspects
+        return cls(scenes, poses, pitch, np.zeros(len(poses)), fov, light, *size, aspect)
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ number of threads, or how many other tasks were asked for.
 """
 
 import numpy as np
-from numba import njit
+
+from xfly_core.compiled import cached_njit
 
 
-@njit(cache=True)
+@cached_njit()
 def derive(key: int, branch: int) -> int:
     """A new non-negative key for each branch of a key (SplitMix64)."""
     bits = np.uint64(key) + (np.uint64(branch) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
@@ -17,13 +18,13 @@ def derive(key: int, branch: int) -> int:
     return int(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1)))
 
 
-@njit(cache=True)
+@cached_njit()
 def uniform(key: int, branch: int) -> float:
     """A number in [0, 1)."""
     return (derive(key, branch) >> 10) / 2.0**53
 
 
-@njit(cache=True)
+@cached_njit()
 def weighted(weights: np.ndarray, draw: float) -> int:
     """The index that a uniform draw picks, in proportion to the weights; -1 if all are zero."""
     total = 0.0
@@ -37,7 +38,7 @@ def weighted(weights: np.ndarray, draw: float) -> int:
     return -1
 
 
-@njit(cache=True)
+@cached_njit()
 def derive_each(key: int, branches: np.ndarray) -> np.ndarray:
     keys = np.empty_like(branches)
     for index, branch in enumerate(branches):
@@ -45,7 +46,7 @@ def derive_each(key: int, branches: np.ndarray) -> np.ndarray:
     return keys
 
 
-@njit(cache=True)
+@cached_njit()
 def uniforms(keys: np.ndarray, count: int) -> np.ndarray:
     """(N, count) numbers in [0, 1) for N keys."""
     draws = np.empty((len(keys), count))

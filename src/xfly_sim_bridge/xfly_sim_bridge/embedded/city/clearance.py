@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from xfly_core.compiled import cached_njit
 from xfly_sim_bridge.embedded.city.outlines import squared_gap
 from xfly_sim_bridge.embedded.city.solids import Geometry, cell_span
-from xfly_sim_bridge.embedded.render.raycast import UNCOUNTED
+from xfly_sim_bridge.portable import UNCOUNTED
+from xfly_sim_bridge.simulator import VEHICLE_RADIUS
 
-VEHICLE_RADIUS = 1.0  # metres, sideways and up and down
 
-
-@njit(cache=True, **UNCOUNTED)
+@cached_njit(**UNCOUNTED)
 def blocked(
     geometry: Geometry, x0: float, y0: float, z0: float, x1: float, y1: float, z1: float, radius: float
 ) -> bool:
@@ -40,7 +40,7 @@ def blocked(
     return False
 
 
-@njit(cache=True, **UNCOUNTED)
+@cached_njit(**UNCOUNTED)
 def mark_blocked(geometry: Geometry, paths: np.ndarray, rows: np.ndarray, hits: np.ndarray) -> None:
     """For some rows of (B, N + 1, 3) paths, set in (B, N) `hits` the segments that the vehicle cannot fly."""
     for row in rows:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
+from xfly_core.compiled import cached_njit
 from xfly_sim_bridge.embedded.city.outlines import squared_gap
 
 TEXEL_SIZE = 4.0  # metres; texel (row, column) is the point (column, row) * TEXEL_SIZE
@@ -56,7 +57,7 @@ def _paint_lines(layer: np.ndarray, segments: np.ndarray, half_width: np.ndarray
                     layer[row, column] = max(min(layer[row, column], steps), -FAR)
 
 
-@njit(cache=True)
+@cached_njit()
 def _inside(walls: np.ndarray, rows: int, columns: int) -> np.ndarray:
     inside = np.zeros((rows, columns), np.bool_)
     for x0, y0, x1, y1 in walls:

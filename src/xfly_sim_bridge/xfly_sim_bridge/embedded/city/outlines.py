@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from xfly_core.compiled import cached_njit
 
 
 class Outlines(NamedTuple):
@@ -36,7 +37,7 @@ def walls_of(*rings: np.ndarray) -> np.ndarray:
     return np.concatenate([np.hstack([ring, np.roll(ring, -1, axis=0)]) for ring in rings])
 
 
-@njit(cache=True, inline="always")
+@cached_njit(inline="always")
 def squared_gap(x: float, y: float, x0: float, y0: float, x1: float, y1: float) -> float:
     """The squared distance from a point to a segment."""
     x, y, dx, dy = x - x0, y - y0, x1 - x0, y1 - y0
@@ -44,7 +45,7 @@ def squared_gap(x: float, y: float, x0: float, y0: float, x1: float, y1: float) 
     return (x - along * dx) ** 2 + (y - along * dy) ** 2
 
 
-@njit(cache=True)
+@cached_njit()
 def signed_distance(walls: np.ndarray, x: float, y: float) -> float:
     """The distance from a point to the polygon with these (W, 4) walls; negative inside."""
     nearest, inside = math.inf, False
@@ -56,7 +57,7 @@ def signed_distance(walls: np.ndarray, x: float, y: float) -> float:
     return -math.sqrt(nearest) if inside else math.sqrt(nearest)
 
 
-@njit(cache=True)
+@cached_njit()
 def _deepest_points(walls: np.ndarray, first: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     found = np.empty((len(low), 3))
     for polygon in range(len(low)):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from xfly_core.compiled import cached_njit
 from xfly_sim_bridge.embedded.city import appearance
 from xfly_sim_bridge.embedded.city.outlines import Outlines, signed_distance, walls_of
 
@@ -122,13 +122,13 @@ def _spheres(centre: np.ndarray, z: np.ndarray, radius: np.ndarray, rgb: ArrayLi
     return Part(solids, np.empty((0, 4), np.float32))
 
 
-@njit(cache=True)
+@cached_njit()
 def cell_span(low: float, high: float, cells: int | np.int32) -> range:
     """The columns or rows, of so many, that an interval touches."""
     return range(int(min(max(low / CELL_SIZE, 0), cells)), int(min(max(high / CELL_SIZE + 1, 0), cells)))
 
 
-@njit(cache=True)
+@cached_njit()
 def _touched_cells(solids: np.ndarray, walls: np.ndarray, columns: int, rows: int) -> np.ndarray:
     """(cell, solid) pairs. A few are near misses."""
     pairs = []

@@ -1,16 +1,16 @@
 """Draws views on all cores."""
 
 import threading
-import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 from numpy import float32 as f32
 
-from xfly_sim_bridge.embedded.render.raycast import FAST, SPHERE, portable
+from xfly_core.compiled import cached_njit
+from xfly_sim_bridge.embedded.render.raycast import SPHERE
 from xfly_sim_bridge.embedded.render.renderer import VISIBILITY, Arrays, look, paint
+from xfly_sim_bridge.portable import FAST, portable
 
 # Radians between the rays traced down a column. Nothing stands so flat that it could hide between two,
 # short of the haze. Frames under about 600 pixels at 90 degrees have a ray for each pixel.
@@ -43,29 +43,20 @@ def _draw_column(arrays: Arrays, view: Any, column: int, rgb: Any, depth: Any, b
         top, above = bottom, below
 
 
-def _compiled() -> Any:
-    # Numba's cache notices edits to this file and to closures, but not to the files that it calls into.
-    called = sorted(Path(__file__).parents[1].glob("*/*.py"))
-    revision = zlib.crc32(b"".join(file.read_bytes() for file in called))
-
-    @njit(cache=True, parallel=True, nogil=True, **FAST)
-    def draw(
-        cells: Any, solids: Any, walls: Any, texels: Any, views: Any, rgb: Any, depth: Any, building: Any
-    ) -> int:
-        count, _, width = depth.shape
-        lanes = min(-(-width // STRIP), 16)  # strips are dealt out in turn, so that threads finish together
-        for job in prange(count * lanes):
-            index, lane = divmod(np.int64(job), lanes)
-            arrays, images = Arrays(cells, solids, walls, texels), (rgb[index], depth[index], building[index])
-            for start in range(lane * STRIP, width, lanes * STRIP):
-                for column in range(start, min(start + STRIP, width)):
-                    _draw_column(arrays, views[index], column, images[0], images[1], images[2])
-        return revision
-
-    return draw
+@cached_njit(parallel=True, nogil=True, **FAST)
+def _draw(
+    cells: Any, solids: Any, walls: Any, texels: Any, views: Any, rgb: Any, depth: Any, building: Any
+) -> None:
+    count, _, width = depth.shape
+    lanes = min(-(-width // STRIP), 16)  # strips are dealt out in turn, so that threads finish together
+    for job in prange(count * lanes):
+        index, lane = divmod(np.int64(job), lanes)
+        arrays, images = Arrays(cells, solids, walls, texels), (rgb[index], depth[index], building[index])
+        for start in range(lane * STRIP, width, lanes * STRIP):
+            for column in range(start, min(start + STRIP, width)):
+                _draw_column(arrays, views[index], column, images[0], images[1], images[2])
 
 
-_draw = _compiled()
 _drawing = threading.Lock()  # Numba's own thread pool aborts the process if two callers enter it
 
 

@@ -1,37 +1,20 @@
-"""The first thing that a ray meets. Numba compiles this for the CPU and for CUDA.
-
-All of it is float32: one bare float literal would make a GPU compute in float64, hence `f32(...)`.
-Indices are unsigned, which spares each array access its test for a negative index.
-"""
+"""The first thing that a ray meets. Numba compiles this for the CPU and for CUDA."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
-from numba import njit
 from numpy import float32 as f32
 from numpy import int32, uint32
 
+from xfly_core.compiled import cached_njit
 from xfly_sim_bridge.embedded.city.solids import CELL_SIZE, Geometry
+from xfly_sim_bridge.portable import NEVER, ONE, UNCOUNTED, ZERO, Vector, nonzero, portable
 
-Vector = tuple[Any, Any, Any]  # of float32
 Hit = tuple[f32, int32, int32]  # how far along the ray; the solid, or GROUND or SKY; the wall
-
-# No reference counts: they would cost more than the work.
-UNCOUNTED: dict[str, Any] = {"_nrt": False}
-FAST: dict[str, Any] = {"fastmath": {"contract", "arcp", "nsz", "afn"}, "error_model": "numpy"}
-portable: Callable[[Any], Any] = njit(forceinline=True, **FAST, **UNCOUNTED)
 
 SKY, GROUND = -2, -1  # in place of a solid
 ROOF, UNDERSIDE, SPHERE = -1, -2, -3  # in place of a wall
-ZERO, HALF, ONE = f32(0), f32(0.5), f32(1)
-NEVER = f32(1e30)
 CELL = f32(CELL_SIZE)
-
-
-@portable
-def nonzero(value: f32) -> f32:
-    return value if abs(value) > f32(1e-6) else f32(1e-6)
 
 
 @portable
@@ -127,7 +110,7 @@ def trace(geometry: Geometry, origin: Vector, ray: Vector, reach: f32) -> Hit:
     return nearest, found, face
 
 
-@njit(cache=True, **UNCOUNTED)
+@cached_njit(**UNCOUNTED)
 def first_hit(
     geometry: Geometry, x: float, y: float, z: float, dx: float, dy: float, dz: float, reach: float
 ) -> tuple[int, float]:

@@ -7,8 +7,9 @@ from numpy import float32 as f32
 from numpy import int32, uint8, uint32
 
 from xfly_sim_bridge.embedded.city.solids import Geometry
-from xfly_sim_bridge.embedded.render.raycast import HALF, ONE, SKY, Hit, Vector, portable, trace
-from xfly_sim_bridge.embedded.render.shading import clamp, ground_colour, mix, sky_colour, solid_colour
+from xfly_sim_bridge.embedded.render.raycast import SKY, Hit, trace
+from xfly_sim_bridge.embedded.render.shading import ground_colour, sky_colour, solid_colour
+from xfly_sim_bridge.portable import ONE, Vector, byte, clamp, mix, portable
 
 VISIBILITY = f32(900)  # metres along the ground at which everything has faded into the haze
 FADE = f32(400)  # metres over which it does
@@ -24,12 +25,7 @@ class Arrays(NamedTuple):
 
 
 @portable
-def _byte(value: f32) -> uint8:
-    return uint8(int32(min(value + HALF, f32(255))))
-
-
-@portable
-def _ray(view: Any, row: f32, column: f32) -> tuple[Vector, f32]:
+def pixel_ray(view: Any, row: f32, column: f32) -> tuple[Vector, f32]:
     """The pixel's ray, and its length along the ground."""
     x = view.corner_x + column * view.right_x + row * view.down_x
     y = view.corner_y + column * view.right_y + row * view.down_y
@@ -39,7 +35,7 @@ def _ray(view: Any, row: f32, column: f32) -> tuple[Vector, f32]:
 
 @portable
 def look(arrays: Arrays, view: Any, row: f32, column: f32) -> Hit:
-    ray, flat_length = _ray(view, row, column)
+    ray, flat_length = pixel_ray(view, row, column)
     cells = arrays.cells[view.first_cell :]
     geometry = Geometry(
         cells, arrays.solids, arrays.walls, int32(view.columns), int32(view.rows), f32(view.ceiling)
@@ -52,7 +48,7 @@ def paint(
     arrays: Arrays, view: Any, row: f32, column: f32, hit: Hit
 ) -> tuple[uint8, uint8, uint8, f32, int32]:
     """Red, green, blue, depth and building."""
-    ray, flat_length = _ray(view, row, column)
+    ray, flat_length = pixel_ray(view, row, column)
     depth, found, face = hit
     building = int32(-1)
     if found == SKY:
@@ -71,4 +67,4 @@ def paint(
         clear = (ONE - away * view.haze_per_metre) * clamp((VISIBILITY - away) / FADE)
         colour = mix((view.haze_red, view.haze_green, view.haze_blue), colour, clear)
     red, green, blue = colour[0] * view.tint_red, colour[1] * view.tint_green, colour[2] * view.tint_blue
-    return _byte(red), _byte(green), _byte(blue), depth, building
+    return byte(red), byte(green), byte(blue), depth, building

@@ -12,7 +12,8 @@ from numpy import uint32
 
 from xfly_sim_bridge.embedded.city import appearance, ground
 from xfly_sim_bridge.embedded.city.solids import FEATURE
-from xfly_sim_bridge.embedded.render.raycast import HALF, ONE, ROOF, SPHERE, ZERO, Vector, portable
+from xfly_sim_bridge.embedded.render.raycast import ROOF, SPHERE
+from xfly_sim_bridge.portable import HALF, ONE, ZERO, Vector, clamp, mix, portable, scaled
 
 
 def _rgb(red: int, green: int, blue: int) -> Vector:
@@ -24,21 +25,6 @@ REFLECTION, ROOFING = _rgb(196, 222, 244), _rgb(120, 120, 122)
 PAVING, KERB, ASPHALT = _rgb(158, 154, 146), _rgb(186, 183, 176), _rgb(66, 68, 74)
 GRASS, WATER = _rgb(98, 134, 72), _rgb(56, 104, 142)
 METRES_PER_STEP, TEXELS_PER_METRE = f32(ground.UNIT), f32(1 / ground.TEXEL_SIZE)
-
-
-@portable
-def clamp(value: f32) -> f32:
-    return min(max(value, ZERO), ONE)
-
-
-@portable
-def mix(a: Vector, b: Vector, share: f32) -> Vector:
-    return a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share, a[2] + (b[2] - a[2]) * share
-
-
-@portable
-def scaled(colour: Vector, gain: f32) -> Vector:
-    return colour[0] * gain, colour[1] * gain, colour[2] * gain
 
 
 @portable

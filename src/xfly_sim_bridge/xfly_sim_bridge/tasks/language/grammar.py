@@ -19,8 +19,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from xfly_core.compiled import cached_njit
 from xfly_sim_bridge.tasks.draws import derive
 
 MAX_CHARACTERS = 400  # a longer sentence is drawn again; this is about 100 word pieces
@@ -99,7 +99,7 @@ def expand(grammar: Grammar, features: np.ndarray, keys: np.ndarray) -> str:
     return _expand_all(*grammar, features, keys).tobytes().decode("ascii")
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _expand_all(
     rules: np.ndarray, options: np.ndarray, code: np.ndarray, features: np.ndarray, keys: np.ndarray
 ) -> np.ndarray:

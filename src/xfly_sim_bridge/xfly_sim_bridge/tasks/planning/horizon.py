@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from xfly_core.compiled import cached_njit
 from xfly_sim_bridge.embedded.city.scene import Scene
-from xfly_sim_bridge.embedded.render.raycast import UNCOUNTED
+from xfly_sim_bridge.portable import UNCOUNTED
 
 # x, y and radius give a circle around the footprint.
 BUILDING = np.dtype(
@@ -55,7 +56,7 @@ _COSINES = np.array([math.cos(math.radians(degrees)) for degrees in range(-180, 
 _SINES = np.array([math.sin(math.radians(degrees)) for degrees in range(-180, 181)])
 
 
-@njit(cache=True, error_model="numpy")
+@cached_njit(error_model="numpy")
 def survey(
     skyline: Skyline, x: float, y: float, z: float, yaw: float, spread: int, reach: float
 ) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from xfly_core.compiled import cached_njit
 from xfly_sim_bridge.embedded.city.appearance import BARE, ROOFS, SIZES
 from xfly_sim_bridge.embedded.city.solids import Geometry
 from xfly_sim_bridge.embedded.render.raycast import first_hit
@@ -26,7 +27,7 @@ _TALL = SIZES.index("tall")
 _TELLING_HEIGHT = np.array([{"antenna": 9.0, "water tank": 6.0}.get(roof, 3.0) for roof in ROOFS])
 
 
-@njit(cache=True)
+@cached_njit()
 def unambiguous(skyline: Skyline, row: int, x: float, y: float, z: float, yaw: float, spread: int) -> int:
     """Bit d is set if description d of a building fits no other within `spread` degrees of a heading."""
     landmark, fitting = skyline.buildings[row], 2**DESCRIPTIONS - 2
@@ -54,7 +55,7 @@ def _shared(landmark: Any, other: Any) -> int:
     )
 
 
-@njit(cache=True)
+@cached_njit()
 def evident(geometry: Geometry, building: Any, x: float, y: float, z: float) -> int:
     """The fullest description that can be checked from a point: a roof feature only if it is in the frame."""
     east, north = building.x - x, building.y - y

@@ -15,7 +15,8 @@ from xfly_core.tasks import Climb, Turn
 from xfly_sim_bridge.embedded.city.clearance import blocked
 from xfly_sim_bridge.embedded.city.outlines import signed_distance, squared_gap
 from xfly_sim_bridge.embedded.city.solids import Geometry
-from xfly_sim_bridge.embedded.render.raycast import UNCOUNTED, first_hit
+from xfly_sim_bridge.embedded.render.raycast import first_hit
+from xfly_sim_bridge.portable import UNCOUNTED
 from xfly_sim_bridge.tasks.draws import uniform
 from xfly_sim_bridge.tasks.planning.horizon import Skyline, survey
 from xfly_sim_bridge.tasks.planning.landmarks import evident, unambiguous

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from xfly_core.compiled import cached_njit
 from xfly_core.geometry import MAX_STEP, MAX_TURN
 from xfly_sim_bridge.embedded.city.clearance import blocked
-from xfly_sim_bridge.embedded.render.raycast import UNCOUNTED
+from xfly_sim_bridge.portable import UNCOUNTED
 from xfly_sim_bridge.tasks.draws import derive, uniform, weighted
 from xfly_sim_bridge.tasks.planning.legs import CLEARANCE, LEG, Airspace, describe, plan_leg
 
@@ -32,7 +33,7 @@ ATTEMPTS_AT_A_SHAPE = 150  # before another number of legs and other widest turn
 ATTEMPTS_FROM_A_POSE = 3
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def plan(airspace: Airspace, keys: Any, starts: Any, squares: int, leg_shares: Any) -> np.ndarray:
     """An (N, MAX_LEGS) array of LEG for N keys. Rows of (N, 4) `starts` that are NaN are drawn and filled in.
 
@@ -57,7 +58,7 @@ def plan(airspace: Airspace, keys: Any, starts: Any, squares: int, leg_shares: A
     return legs
 
 
-@njit(cache=True)
+@cached_njit()
 def is_kept_square(x: float, y: float) -> bool:
     return int(x // SQUARE) % 2 == 0 and int(y // SQUARE) % 2 == 0
 
@@ -106,7 +107,7 @@ def _draw_rise(airspace: Airspace, key: int, z: float) -> int:
     return rise if low <= z + rise * MAX_STEP <= high else -rise if low <= z - rise * MAX_STEP <= high else 0
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def poses_of(starts: np.ndarray, legs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The dense (P, 4) poses of all routes, one after another, and the (N + 1,) rows that begin them."""
     poses = np.empty((len(legs) * (1 + PATH_STEPS + 4 * MAX_LEGS), 4))

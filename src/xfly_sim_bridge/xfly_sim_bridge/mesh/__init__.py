@@ -1,0 +1,1 @@
+"""A user's own site, from a textured mesh, as a world."""

@@ -1,0 +1,1 @@
+"""Draws a site on the CPU or on CUDA."""
