@@ -1,0 +1,1 @@
+"""Maps of where a named thing is in a frame, from frozen SigLIP 2."""
