@@ -9,7 +9,8 @@ from xfly_core.errors import InputError
 # Each module has `main(arguments: list[str]) -> int`.
 VERBS = {
     "fly": ("xfly_policy.commands.fly", "fly an instruction on a ROS 2 graph"),
-    "tasks": ("xfly_sim_bridge.commands.tasks", "write embedded-city tasks"),
+    "site": ("xfly_sim_bridge.commands.site", "draw your own site from above, to name things in it"),
+    "tasks": ("xfly_sim_bridge.commands.tasks", "write tasks in the embedded city, or in a site"),
     "eval": ("xfly_training.commands.evaluate", "score a policy on tasks or on recorded flights"),
     "train": ("xfly_training.commands.train", "train by BC, Recovery DAgger and Flow-GRPO"),
     "collect": ("xfly_training.commands.collect", "fly the expert on a ROS 2 graph, task after task"),

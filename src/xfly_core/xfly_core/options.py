@@ -10,6 +10,7 @@ from typing import Literal, TypeVar
 from xfly_core.errors import InputError
 
 Options = TypeVar("Options")
+UpAxis = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,6 +21,7 @@ from xfly_sim_bridge.tasks.planning import routes
 from xfly_sim_bridge.tasks.planning.horizon import skyline_of
 from xfly_sim_bridge.tasks.planning.landmarks import ROOF
 from xfly_sim_bridge.tasks.planning.legs import CLIMBS, TURNS, Airspace
+from xfly_sim_bridge.tasks.requests import require_request
 
 
 def _cities(plans: Sequence[str], seeds: range) -> tuple[str, ...]:
@@ -37,7 +38,6 @@ CITIES: dict[Split, tuple[str, ...]] = {
 _SQUARES = {"train": routes.TRAINING_SQUARES, "seen": routes.KEPT_SQUARES}
 
 BENCHMARK_ROUTES = 1000
-MAX_TASKS = 1_000_000  # about 3 GB in memory
 PAIR_GAP = 42.0  # metres between a pair's goals, so that no point is within the success radius of both
 
 _LEG_SHARES = np.array([0.22, 0.37, 0.26, 0.15])
@@ -128,9 +128,7 @@ def suggestions(scene_name: str, pose: np.ndarray, count: int) -> list[str]:
 
 def _source(split: Split, count: int, seed: int, scene: str | None) -> tuple[int, tuple[str, ...]]:
     """The key and the cities of a request."""
-    require(split in CITIES, f"split must be one of {', '.join(CITIES)}, not {split!r}")
-    require(1 <= count <= MAX_TASKS, f"count must be from 1 to {MAX_TASKS:,}, not {count}")
-    require(0 <= seed < 2**63, f"seed must be from 0 to 2^63 - 1, not {seed}")
+    require_request(split, count, seed)
     return derive(derive(seed, 0), list(CITIES).index(split)), CITIES[split] if scene is None else (scene,)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from xfly_core.errors import require
 from xfly_core.files import atomic
+from xfly_core.options import UpAxis
 from xfly_sim_bridge.mesh.layout import LEVEL, NODE, SKIN, Mesh
 from xfly_sim_bridge.mesh.readers.parts import Sources, Stamp, stamp_of
 from xfly_sim_bridge.mesh.site import Site
@@ -23,12 +24,12 @@ _FORMAT = 1  # raise it when conversion changes
 _NAMED = 5  # tiles that a warning lists
 
 
-def open_site(file: str | Path, up: str | None = None) -> Site:
-    """The site in a tileset's JSON, or an OBJ, glTF or GLB file. `up` is its up axis, if that is known."""
+def open_site(file: str | Path, up: UpAxis = "auto") -> Site:
+    """The site in a tileset's JSON, or in an OBJ, glTF or GLB file."""
     path = Path(file).expanduser()
     require(path.is_file(), f"the site {path} is not a file")
     require(path.suffix.lower() in SUFFIXES, f"a site is a {', '.join(SUFFIXES)} file, and {path} is none")
-    return _open(path.absolute(), up, tuple(stamp_of(path)))
+    return _open(path.absolute(), None if up == "auto" else up, tuple(stamp_of(path)))
 
 
 @functools.lru_cache(maxsize=8)
@@ -63,7 +64,8 @@ def _convert_and_store(path: Path, up: str | None, folder: Path) -> Site:
 
 def _store(site: Site, stamps: dict[str, Stamp], folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-    facts = {field.name: getattr(site, field.name) for field in fields(site) if field.name != "mesh"}
+    facts = {field.name: getattr(site, field.name) for field in fields(site)}
+    del facts["mesh"], facts["files"]
     with atomic(folder) as scratch:
         scratch.mkdir()
         for name, array in site.mesh._asdict().items():
@@ -83,4 +85,4 @@ def _load(folder: Path) -> Site | None:
     for name, record in [("nodes", NODE), ("skins", SKIN), ("levels", LEVEL)]:
         arrays[name] = arrays[name].view(record)  # files forget that records are aligned
     facts = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in stored["site"].items()}
-    return Site(mesh=Mesh(**arrays), **facts)
+    return Site(mesh=Mesh(**arrays), files=tuple(stored["sources"]), **facts)

@@ -25,7 +25,7 @@ _STRAYS = 0.001  # share of a survey's triangles that may be stray ones, far und
 def convert(path: Path, up: str | None, sources: Sources) -> Site:
     """`up` is the file's up axis, or None to find it out. `sources` notes each file that is read."""
     try:
-        return _convert(path, up, sources)
+        return replace(_convert(path, up, sources), files=tuple(sources.stamps))
     except InputError as error:
         raise InputError(f"cannot open the site {path}: {error}") from None
 

@@ -20,6 +20,7 @@ class Site:
     origin: tuple[float, float] | None = None  # the longitude and latitude of x = y = 0, if known
     shift: tuple[float, float, float] = (0, 0, 0)  # taken off a file's far-away coordinates, such as UTM
     left_out: tuple[str, ...] = ()  # a line for each tile that could not be read
+    files: tuple[str, ...] = ()  # all that it was read from
 
     @property
     def bounds(self) -> np.ndarray:

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from xfly_core.compiled import cached_njit
 from xfly_sim_bridge.embedded.city.outlines import squared_gap
@@ -41,7 +40,7 @@ def paint_areas(layer: np.ndarray, walls: np.ndarray) -> None:
     np.minimum(layer, np.where(inside, -edge, edge), out=layer)
 
 
-@njit("void(i1[:, :], f8[:, ::1], f8[::1])", cache=True)
+@cached_njit()
 def _paint_lines(layer: np.ndarray, segments: np.ndarray, half_width: np.ndarray) -> None:
     rows, columns = layer.shape
     for index in range(len(segments)):
