@@ -3,11 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt --compile-bytecode
 
-# A sourced ROS 2 brings rclpy, and needs the system's Python packages.
+# A sourced ROS 2 brings rclpy on PYTHONPATH. The system's own packages stay hidden: libraries import SciPy,
+# pandas, coverage and more wherever they find them, and old ones break beside NumPy 2. So what ROS would take
+# from the system is installed too.
 ifeq ($(ROS_VERSION),2)
 ROS := $(ROS_DISTRO)
-VENV_OPTIONS := --system-site-packages
 PROJECT := .
+ROS_NEEDS := catkin-pkg lark psutil
 else
 ROS := wheels
 PROJECT := .[ros]
@@ -15,6 +17,7 @@ endif
 
 # Empty files that record the steps done.
 CREATED := .venv/ros-$(ROS)
+CAN_INSTALL := $(CREATED).tools
 CAN_FLY := $(CREATED).fly
 CAN_TEST := $(CREATED).test
 
@@ -32,25 +35,28 @@ lint: $(CAN_TEST)
 setup: $(CAN_TEST)
 
 # Pins what pyproject.toml newly asks for, and keeps the other pins. torch pins its own CUDA libraries.
-constraints: $(CREATED)
+constraints: $(CAN_INSTALL)
 	$(BIN)/uv pip compile pyproject.toml --extra ros --extra simulators --extra dev --universal --quiet \
 		--python-version 3.10 --no-annotate --custom-compile-command "make constraints" -o constraints.txt
 	sed -i -E '/^(nvidia-|cuda-|triton)/d' constraints.txt
 
-$(CREATED):
-	@if ls .venv/ros-* >/dev/null 2>&1; then \
+$(CREATED): Makefile
+	@if [ ! -e $@ ] && ls .venv/ros-* >/dev/null 2>&1; then \
 		echo "make: .venv was not set up for this shell's ROS 2 ($(ROS)); remove .venv and try again" >&2; exit 2; fi
 ifneq ($(ROS),wheels)
 	@$(PYTHON) -c "import rclpy.node" 2>/dev/null || { \
 		echo "make: $(PYTHON) cannot import rclpy; name the Python of ROS 2 $(ROS), as in PYTHON=/usr/bin/python3" >&2; exit 2; }
 endif
-	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	$(PYTHON) -m venv .venv
+	touch $@
+
+$(CAN_INSTALL): $(CREATED)
 	$(BIN)/pip install --constraint constraints.txt torch uv
 	touch $@
 
 # Scoring one task fetches the encoders and compiles the renderer, so that the first flight starts at once.
-$(CAN_FLY): $(CREATED) pyproject.toml constraints.txt
-	$(INSTALL) --editable "$(PROJECT)"
+$(CAN_FLY): $(CAN_INSTALL) pyproject.toml constraints.txt
+	$(INSTALL) --editable "$(PROJECT)" $(ROS_NEEDS)
 	rm -f .venv/warm-up.json
 	$(BIN)/xfly tasks --split train --count 1 --out .venv/warm-up.json >/dev/null
 	$(BIN)/xfly eval --tasks .venv/warm-up.json --device cpu >/dev/null
