@@ -13,7 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 SYSTEM_PYTHON = sys._base_executable
 EXECUTABLES = {
-    "xfly_policy": {"policy", "follower"},
+    "xfly_policy": {"policy", "follower", "mavlink", "px4"},
     "xfly_sim_bridge": {"bridge"},
     "xfly_training": {"expert", "recorder", "bc", "dagger", "grpo"},
 }

@@ -14,6 +14,8 @@ MODULES = {
     "xfly": "xfly_core.cli",
     "policy": "xfly_policy.ros.policy_node",
     "follower": "xfly_policy.ros.follower_node",
+    "mavlink": "xfly_policy.ros.mavlink_node",
+    "px4": "xfly_policy.ros.px4_node",
     "bridge": "xfly_sim_bridge.ros.bridge_node",
     "expert": "xfly_training.ros.expert_node",
     "recorder": "xfly_training.ros.recorder_node",
