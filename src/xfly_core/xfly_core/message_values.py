@@ -12,7 +12,7 @@ from xfly_core.missions import SECOND, AutopilotState, Chunk, Progress, Referenc
 from xfly_core.reasons import Reason
 
 Report = TypeVar("Report", Request, Status, Progress, AutopilotState)
-_READERS: dict[Any, Any] = {str: str, int: int, float: float, bool: "true".__eq__, Reason: Reason.read}
+_READERS: dict[Any, Any] = {int: int, float: float, bool: "true".__eq__, Reason: Reason.read}
 
 
 def nanoseconds(time: Any) -> int:
@@ -56,7 +56,7 @@ def _read_report(kind: type[Report], message: Any) -> Report:
     for entry in fields(kind):
         if (text := texts.get(entry.name)) is not None:
             try:
-                values[entry.name] = _READERS[entry.type](text)
+                values[entry.name] = _READERS.get(entry.type, str)(text)
             except ValueError:
                 raise InputError(f"{entry.name} must be a number, not {text!r}") from None
     return kind(**values)
