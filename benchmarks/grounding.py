@@ -89,7 +89,7 @@ def measure_pairs(policy: Policy, simulator: Simulator, pairs: list[tuple[Task, 
 
 def stops_at_goal(flight: Flight, task: Task) -> bool:
     """By the deployed rule. To hover at the goal until the budget ends does not count."""
-    return bool(first_stop(flight.stop_probability)[-1] <= 0.5 and score(flight, task.goal)["sr_deployed"])
+    return bool(first_stop(flight.stop_probability)[-1] <= 0.5 and score(flight, task)["sr_deployed"])
 
 
 def table(figures: dict[str, Any]) -> str:

@@ -105,7 +105,7 @@ def test_training_windows_show_the_network_what_a_rollout_did(policy, city, task
     with torch.no_grad():
         fused, controller = perceive(policy, windows), policy.network.controller
         logits = policy.network.stop_logit(fused)
-        chunks = controller.sample(torch.zeros(24, 8, 4), controller.remember(fused.tokens)).numpy()
+        chunks = controller.sample(torch.zeros(24, 8, 4), controller.key_values(fused.tokens)).numpy()
 
     assert windows.steps.max() >= 32
     instructions = [task.instruction for task in tasks]
@@ -171,6 +171,6 @@ def test_what_only_training_works_out_changes_no_decision(policy):
     keyframes = images[:, None].expand(-1, 2, -1, -1, -1) if policy.config.backbone.keyframes else None
     windows = Batch(["Go.", "Turn left."], keyframes, images, np.stack([track] * 2), steps, None, None)
     fast, slow, motion = observe(policy, windows)
-    trained, flown = (network.train(mode).fuse(fast, network.read(slow), motion) for mode in (True, False))
+    trained, flown = (network.train(mode).encode(fast, network.read(slow), motion) for mode in (True, False))
     assert flown.patches is None and (trained.patches is None) == bool(network.frame_bank)
     torch.testing.assert_close(flown.tokens, trained.tokens)

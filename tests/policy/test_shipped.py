@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from xfly_policy.checkpoint import SHIPPED
+from xfly_policy.checkpoint import BUNDLED
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import landmark_pairs, make_tasks
@@ -22,13 +22,13 @@ def arrivals():
 
     def count(tasks):
         flights = fly(policy, city, tasks, np.zeros(len(tasks), int), finished=stopped)
-        return sum(score(flights.flight(row), task.goal)["sr_deployed"] for row, task in enumerate(tasks))
+        return sum(score(flights.flight(row), task)["sr_deployed"] for row, task in enumerate(tasks))
 
     return count
 
 
 def test_it_fits_in_12_mib():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 12 * 2**20
+    assert sum(path.stat().st_size for path in BUNDLED["shipped"].iterdir()) <= 12 * 2**20
 
 
 def test_it_stops_at_the_goal_but_not_with_another_tasks_instruction(arrivals):

@@ -1,8 +1,8 @@
 """Task files, in OpenFly's annotation format. One reader serves OpenFly's routes and embedded tasks.
 
 OpenFly lists merged actions, which are expanded into dense poses. Embedded tasks list the dense poses
-themselves, and add `legs`, `landmark_buildings` and, where it is not the default, `camera`. Those of a site add
-the landmark's `outline`, or `absent` where the thing named is not there.
+themselves, and add `legs`, `landmark_buildings` and, where it is not the default, `camera`.
+Those of a site add the landmark's `outline`, or `absent` where the thing named is not there.
 """
 
 import json

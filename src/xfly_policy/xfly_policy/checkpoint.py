@@ -16,9 +16,9 @@ from xfly_core.errors import InputError, require
 from xfly_core.files import atomic, write_json
 from xfly_policy.config import PolicyConfig
 
-FORMAT = 1
+FORMAT = 2
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
-SHIPPED = Path(__file__).with_name("shipped")
+BUNDLED = {name: Path(__file__).with_name(name) for name in ("shipped", "open")}
 _CALLED = {
     int: "a whole number",
     float: "a finite number",
@@ -28,9 +28,17 @@ _CALLED = {
 }
 
 
+def _format_1_to_2(fields: dict[str, Any]) -> dict[str, Any]:
+    return {"reads": "instructions", "give_up_above": 0.5, **fields}
+
+
+# Each turns the fields of `config.json` into the next format's, which must fly exactly as they did.
+MIGRATIONS = [_format_1_to_2]
+
+
 def folder_of(name: Path | str | None) -> Path:
-    """The checkpoint that a user names: a folder, or `shipped`, which is also the default."""
-    return SHIPPED if not name or str(name) == "shipped" else Path(name).expanduser()
+    """The checkpoint that a user names: a folder, or a bundled one. The default is `shipped`."""
+    return BUNDLED.get(str(name or "shipped")) or Path(str(name)).expanduser()
 
 
 def write_checkpoint(folder: Path, config: PolicyConfig, weights: dict[str, Tensor]) -> None:
@@ -49,7 +57,10 @@ def read_config(folder: Path) -> PolicyConfig:
             isinstance(fields, dict) and "format" in fields, "it has no `format`, so X-Fly did not write it"
         )
         version = _typed(fields.pop("format"), int, "format")
-        require(version == FORMAT, f"it has format {version}, and this X-Fly reads {FORMAT}; upgrade X-Fly")
+        readable = 1 <= version <= FORMAT
+        require(readable, f"it has format {version}, and this X-Fly reads 1 to {FORMAT}; upgrade X-Fly")
+        for migrate in MIGRATIONS[version - 1 :]:
+            fields = migrate(fields)
         return _usable(_built(PolicyConfig, fields, ""))
     except ValueError as error:
         raise InputError(f"{folder / CONFIG} cannot be read: {error}") from None
@@ -103,7 +114,7 @@ def _typed(value: Any, kind: Any, name: str) -> Any:
 
 def _usable(config: PolicyConfig) -> PolicyConfig:
     backbone = config.backbone
-    require(backbone.text_model or backbone.kind == "vlm", "encoders need a `backbone.text_model`")
+    require(backbone.text_model or backbone.kind != "encoders", "encoders need a `backbone.text_model`")
     for name in "fov_range", "pitch_range":
         require(len(getattr(config, name)) == 2, f"`{name}` must be two numbers")
     return config

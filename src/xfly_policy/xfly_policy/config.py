@@ -1,7 +1,7 @@
 """What a policy is made of. A checkpoint stores this beside its weights."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from xfly_core.camera import Camera
 from xfly_core.errors import require
@@ -9,11 +9,27 @@ from xfly_core.errors import require
 MAX_INSTRUCTION_TOKENS = 400  # OpenFly's longest instruction has 213 words
 
 
+class BackboneKind(NamedTuple):
+    backbone: str  # its class, as MODULE:NAME
+    network: str  # the class of the trainable network that reads it
+    presets: str  # whose settings suit that network
+    keyframes: bool  # whether it reads any
+
+
+_TOKEN_NETWORK = "xfly_policy.model.token_network:TokenNetwork"
+_MAP_NETWORK = "xfly_policy.model.map_network:MapNetwork"
+BACKBONES = {
+    "vlm": BackboneKind("xfly_policy.backbones.vlm:Vlm", _TOKEN_NETWORK, "small or paper", True),
+    "encoders": BackboneKind("xfly_policy.backbones.encoders:Encoders", _TOKEN_NETWORK, "lite", False),
+    "maps": BackboneKind("xfly_policy.backbones.maps:LandmarkMaps", _MAP_NETWORK, "open", True),
+}
+
+
 @dataclass(frozen=True)
 class BackboneConfig:
     """The frozen models, each a hub name or a local folder. The defaults are the paper's."""
 
-    kind: Literal["vlm", "encoders"] = "vlm"
+    kind: str = "vlm"  # a key of BACKBONES
     model: str = "Qwen/Qwen3.5-4B"  # the VLM, or the image encoder of a pair
     text_model: str | None = None  # the text encoder of a pair
     layer: int = -4  # whose states are the slow tokens; -1 is the last
@@ -22,10 +38,13 @@ class BackboneConfig:
     keyframe_period: int = 16  # executed controls
 
     def __post_init__(self) -> None:
-        require(self.kind in ("vlm", "encoders"), f"backbone kind must be vlm or encoders, not {self.kind!r}")
         require(
-            (self.keyframes > 0) == (self.kind == "vlm"),
-            f"a vlm reads keyframes and encoders read none, but {self.kind} was given {self.keyframes}",
+            self.kind in BACKBONES, f"`backbone.kind` must be {' or '.join(BACKBONES)}, not {self.kind!r}"
+        )
+        reads_keyframes = BACKBONES[self.kind].keyframes
+        require(
+            (self.keyframes > 0) == reads_keyframes,
+            f"{self.kind} reads {'keyframes' if reads_keyframes else 'none'}, but was given {self.keyframes}",
         )
         size, period = self.image_size, self.keyframe_period
         require(size > 0, f"image_size must be above 0, not {size}")
@@ -67,6 +86,8 @@ class PolicyConfig:
     camera: Camera = Camera()  # noqa: RUF009 (frozen)
     fov_range: tuple[float, ...] = (90.0, 90.0)  # degrees seen in training
     pitch_range: tuple[float, ...] = (0.0, 0.0)
+    reads: Literal["instructions", "steps"] = "instructions"  # whole, or one planned step at a time
+    give_up_above: float = 0.5  # the chance that the thing named is not there, for a network that searches
     training: list[dict[str, Any]] = field(default_factory=list)  # one record per stage
 
     def __post_init__(self) -> None:
@@ -74,6 +95,7 @@ class PolicyConfig:
         require(
             len(scale) == 4 and all(s > 0 for s in scale), f"control scale {scale} is not 4 sizes above 0"
         )
+        require(0 < self.give_up_above <= 1, f"give_up_above must be from 0 to 1, not {self.give_up_above}")
 
 
 ENCODERS = BackboneConfig(
@@ -104,5 +126,16 @@ POLICIES = {
             controller_heads=4,
         ),
         noise_scale=0.5,
+    ),
+    "open": PolicyConfig(
+        BackboneConfig(
+            kind="maps", model="google/siglip2-base-patch16-224", layer=-1, keyframes=16, keyframe_period=8
+        ),
+        NetworkConfig(
+            width=192, heads=4, blocks=2, dropout=0.0, queries=0, controller_width=128, controller_heads=4
+        ),
+        control_scale=(2.0, 0.7, 0.7, 0.15),
+        noise_scale=0.5,
+        reads="steps",
     ),
 }

@@ -12,10 +12,12 @@ import torch
 from torch import Tensor
 
 from xfly_core.errors import require
-from xfly_core.geometry import CHUNK, CONTROL_BUDGET, poses_after
+from xfly_core.geometry import CHUNK, CONTROL_BUDGET, poses_after, rotate
+from xfly_core.stopping import has_stopped
+from xfly_policy.backbones.base import SlowTokens
 from xfly_policy.model.layers import KVCache
 from xfly_policy.model.motion import keyframe_steps, observe_motion
-from xfly_policy.model.network import SlowCache
+from xfly_policy.model.network import Heads, SlowCache
 from xfly_policy.runtime.devices import to_device
 
 if TYPE_CHECKING:
@@ -31,6 +33,9 @@ class Decision:
     stop_logit: np.ndarray  # (B,)
     stop_probability: np.ndarray  # (B,): zero at the first decision, which may not be STOP
     stop: np.ndarray  # (B,) bool: the chance of having stopped by now has reached one half
+    gave_up: np.ndarray  # (B,) bool: it has not found the landmark. Never together with `stop`.
+    absent_probability: np.ndarray  # (B,): that the thing named is not there; zero if the policy cannot tell
+    landmark: np.ndarray | None  # (B, 3): its centre's x and y in the world, and its radius, as estimated
 
 
 class Pilot:
@@ -52,34 +57,45 @@ class Pilot:
             [np.random.default_rng(seed).standard_normal(shape, np.float32) for seed in seeds]
         )
         self.still_flying = np.ones(len(starts))  # the chance of no STOP so far
+        self.frame = torch.empty(0)  # (B, fast_tokens, fast_width): the latest, once one has been seen
         self.keyframes: Tensor | None = None  # (B, K, fast_tokens, fast_width)
+        self.keyframe_steps: list[int] = []  # when each was taken; with no keyframes, when the text was read
+        self.slow: SlowTokens | None = None  # the slow path's latest pass
+        self.slow_rows = np.arange(len(starts))  # each flight's row of it
         self.cache: SlowCache | None = None
-        self.cache_step = 0
 
     @property
     def step(self) -> int:
         """Controls flown."""
         return self.tracks.shape[1] - 1
 
-    @torch.no_grad()
     def decide(self, images: Tensor, sampler: Sampler | None = None) -> Decision:
         """Decide at the last pose, from its prepared frames."""
-        policy, config = self.policy, self.policy.config
+        self.see(images)
+        return self.act(sampler)
+
+    @torch.no_grad()
+    def see(self, images: Tensor) -> None:
+        """The first half of `decide`: run the frozen backbone."""
+        with self.policy.autocast():
+            self.frame = self.policy.backbone.look(images, self.tokens)
+            due = keyframe_steps(np.array([self.step]), self.policy.config, self.k)[0][0, -1]
+            if self.cache is None or due > self.keyframe_steps[-1]:
+                self._take_keyframe()
+
+    @torch.no_grad()
+    def act(self, sampler: Sampler | None = None) -> Decision:
+        """The second half of `decide`: run the network."""
+        assert self.cache is not None
+        policy, config, count = self.policy, self.policy.config, len(self.tracks)
         noise = config.noise_scale * self.noise[:, self.step // self.k % self.noise.shape[1]]
+        taken = np.tile(self.keyframe_steps, (count, 1))
+        motion = observe_motion(self.tracks, np.full(count, self.step), taken, config, policy.device)
         with policy.autocast():
-            fast = policy.backbone.fast(images)
-            cache = self._slow_cache(fast)
-            steps = np.full(len(fast), self.step)
-            motion = observe_motion(
-                self.tracks, steps, np.full_like(steps, self.cache_step), config, policy.device
+            chunk, heads = policy.sample_actions(
+                self.frame, self.cache, motion, to_device(noise, policy.device), sampler
             )
-            chunk, logit = policy.steer(fast, cache, motion, to_device(noise, policy.device), sampler)
-        logit = logit.cpu().double()
-        probability = logit.sigmoid().numpy() * (self.step > 0)
-        self.still_flying = self.still_flying * (1 - probability)
-        controls = chunk.cpu().numpy() * np.array(config.control_scale)
-        poses = poses_after(self.tracks[:, -1], controls)
-        return Decision(controls, poses, logit.numpy(), probability, self.still_flying <= 0.5)
+        return self._decision(chunk.cpu().numpy() * np.array(config.control_scale), heads)
 
     def advance(self, executed: np.ndarray) -> None:
         """Note the (B, n, 4) poses really reached. The last is where the next frame is taken."""
@@ -89,21 +105,47 @@ class Pilot:
         """Forget all flights but these."""
         index = to_device(rows, self.policy.device)
         self.tokens = [self.tokens[row] for row in rows]
-        self.tracks, self.noise, self.still_flying = (
-            self.tracks[rows],
-            self.noise[rows],
-            self.still_flying[rows],
-        )
-        self.keyframes = None if self.keyframes is None else self.keyframes[index]
-        self.cache = self.cache and self.cache.rows(index)
+        self.tracks = self.tracks[rows]
+        self.noise = self.noise[rows]
+        self.still_flying = self.still_flying[rows]
+        self.slow_rows = self.slow_rows[rows]
+        if self.cache is not None:
+            self.frame = self.frame[index]
+            self.keyframes = None if self.keyframes is None else self.keyframes[index]
+            self.cache = self.cache.rows(index)
 
-    def _slow_cache(self, fast: Tensor) -> SlowCache:
-        """The cache, made anew if this frame is a keyframe."""
-        steps, counts = keyframe_steps(np.array([self.step]), self.policy.config, self.k)
-        if self.cache is None or steps[0, -1] > self.cache_step:
-            if self.policy.config.backbone.keyframes:
-                earlier = [] if self.keyframes is None else [self.keyframes]
-                self.keyframes = torch.cat([*earlier, fast[:, None]], dim=1)[:, -counts[0] :]
-            slow = self.policy.backbone.slow(self.tokens, self.keyframes, counts.repeat(len(fast)))
-            self.cache, self.cache_step = self.policy.network.read(slow), self.step
-        return self.cache
+    def _take_keyframe(self) -> None:
+        """Run the slow path, on the latest frame and the keyframes before it."""
+        most = self.policy.config.backbone.keyframes
+        self.keyframe_steps = [*self.keyframe_steps, self.step][-max(most, 1) :]
+        if most:
+            earlier = [] if self.keyframes is None else [self.keyframes]
+            self.keyframes = torch.cat([*earlier, self.frame[:, None]], dim=1)[:, -most:]
+        counts = np.full(len(self.frame), len(self.keyframe_steps))
+        self.slow = self.policy.backbone.slow(self.tokens, self.keyframes, counts)
+        self.slow_rows = np.arange(len(self.frame))
+        self.cache = self.policy.network.read(self.slow)
+
+    def _decision(self, controls: np.ndarray, heads: Heads) -> Decision:
+        here, may_end = self.tracks[:, -1], self.step > 0
+        stop_logit = heads.stop_logit.cpu().double()
+        absent = np.zeros(len(here))
+        if heads.give_up_logit is not None:
+            absent = heads.give_up_logit.cpu().double().sigmoid().numpy() * may_end
+        gave_up = absent > self.policy.config.give_up_above
+        stop_probability = stop_logit.sigmoid().numpy() * may_end
+        self.still_flying = self.still_flying * (1 - stop_probability * ~gave_up)
+        landmark = None
+        if heads.landmark is not None:
+            landmark = rotate(heads.landmark.cpu().numpy(), here[:, 3])
+            landmark[:, :2] += here[:, :2]
+        return Decision(
+            controls,
+            poses_after(here, controls),
+            stop_logit.numpy(),
+            stop_probability,
+            has_stopped(1 - self.still_flying) & ~gave_up,
+            gave_up,
+            absent,
+            landmark,
+        )

@@ -1,6 +1,8 @@
 """A frozen backbone and a trainable network, on one device. `Pilot` flies one."""
 
 import math
+import pkgutil
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,14 +16,13 @@ from xfly_core.geometry import CHUNK
 from xfly_policy import checkpoint
 from xfly_policy.backbones import load_backbone
 from xfly_policy.backbones.base import Backbone
-from xfly_policy.config import MAX_INSTRUCTION_TOKENS, PolicyConfig
+from xfly_policy.config import BACKBONES, MAX_INSTRUCTION_TOKENS, PolicyConfig
 from xfly_policy.model.layers import KVCache
 from xfly_policy.model.motion import Motion
-from xfly_policy.model.network import Network, SlowCache
+from xfly_policy.model.network import Heads, Network, SlowCache
 from xfly_policy.pilot import Pilot, Sampler
 from xfly_policy.runtime.cuda_graphs import CudaGraphed
 from xfly_policy.runtime.devices import find_device, to_device
-from xfly_policy.runtime.preparation import crop_fractions, prepare
 
 
 class Policy:
@@ -30,7 +31,8 @@ class Policy:
         self.config = config
         self.device = find_device(device)
         self.backbone = backbone or load_backbone(config.backbone, self.device)
-        self.network = Network(config.network, self.backbone).to(self.device).eval()
+        network = pkgutil.resolve_name(BACKBONES[config.backbone.kind].network)
+        self.network: Network = network(config.network, self.backbone).to(self.device).eval()
 
     @classmethod
     def load(
@@ -51,38 +53,35 @@ class Policy:
         weights = {name: weight.to("cpu", dtype) for name, weight in self.network.state_dict().items()}
         checkpoint.write_checkpoint(folder, self.config, weights)
 
-    def prepare(self, images: np.ndarray | Tensor, camera: Camera | None = None) -> Tensor:
-        """(B, H, W, 3) uint8 RGB frames of any size, as the backbone reads them."""
-        size, resample = self.config.backbone.image_size, self.backbone.resample
-        return prepare(to_device(images, self.device), camera, self.config.camera, size, resample)
+    def prepare(self, images: np.ndarray | Tensor, camera: Camera | Sequence[Camera] | None = None) -> Tensor:
+        """(B, H, W, 3) uint8 RGB frames of any size, from one camera or B, as the backbone reads them."""
+        cameras = [camera] if isinstance(camera, Camera) else camera
+        return self.backbone.prepare(to_device(images, self.device), cameras, self.config.camera)
 
     def frame_size(self, camera: Camera) -> tuple[int, int]:
         """The width and height at which this camera's frames need no resizing."""
-        keep_x, keep_y = crop_fractions(camera, self.config.camera)
-        return round(self.config.backbone.image_size / keep_x), round(
-            self.config.backbone.image_size / keep_y
-        )
+        return self.backbone.frame_size(camera, self.config.camera)
 
     def autocast(self) -> torch.autocast:
         """bf16 on a GPU; full precision on a CPU. A CUDA graph must not hold a cached cast of a weight."""
         on_gpu = self.device.type == "cuda"
         return torch.autocast(self.device.type, torch.bfloat16, enabled=on_gpu, cache_enabled=False)
 
-    def steer(
-        self, fast: Tensor, cache: SlowCache, motion: Motion, noise: Tensor, sampler: Sampler | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """The (B, 8, 4) scaled chunk and the (B,) STOP logit. Call it under autocast."""
-        memories, logit = self.weigh(fast, cache, motion)
-        return (sampler or self.network.controller.sample)(noise, memories), logit
+    def sample_actions(
+        self, frame: Tensor, cache: SlowCache, motion: Motion, noise: Tensor, sampler: Sampler | None = None
+    ) -> tuple[Tensor, Heads]:
+        """The (B, 8, 4) scaled chunk, and the heads. Call it under autocast."""
+        memories, heads = self.condition(frame, cache, motion)
+        return (sampler or self.network.controller.sample)(noise, memories), heads
 
-    def weigh(self, fast: Tensor, cache: SlowCache, motion: Motion) -> tuple[list[KVCache], Tensor]:
-        """All of a decision that needs no noise: what the controller attends to, and the STOP logit."""
-        fused = self.network.fuse(fast, cache, motion)
-        return self.network.controller.remember(fused.tokens), self.network.stop_logit(fused)
+    def condition(self, frame: Tensor, cache: SlowCache, motion: Motion) -> tuple[list[KVCache], Heads]:
+        """All of a decision that needs no noise: what the controller attends to, and the heads."""
+        fused = self.network.encode(frame, cache, motion)
+        return self.network.controller.key_values(fused.tokens), self.network.heads(fused)
 
     def warm_up(self) -> None:
         """Pay now for all that a single flight finds slow the first time. On a GPU, this ends training."""
-        if self.device.type == "cpu":
+        if self.device.type == "cpu" or self.backbone.searches:
             self._rehearse(8, decisions=2)
         else:
             self._record_graphs()
@@ -91,7 +90,7 @@ class Policy:
         """For each count of keyframes and padded length. The longest goes first: its memory serves all."""
         self._settle_precision()
         self.backbone.replay_single_flights()
-        self.steer = CudaGraphed(self.steer, compiled=self.config.backbone.kind == "vlm")  # type: ignore[method-assign, assignment]
+        self.sample_actions = CudaGraphed(self.sample_actions, compiled=self.backbone.large)  # type: ignore[method-assign, assignment]
         for length in *range(MAX_INSTRUCTION_TOKENS, 0, -self.backbone.length_step), 1:
             self._rehearse(length, decisions=max(self.config.backbone.keyframes, 1))
 
@@ -109,7 +108,7 @@ class Policy:
 
     def _rehearse(self, tokens: int, decisions: int) -> None:
         """Hover with an instruction of this length, taking a keyframe at each decision."""
-        pilot = Pilot(self, ["Hover."], np.zeros((1, 4)), [0])
+        pilot = Pilot(self, ["Fly to the barn."], np.zeros((1, 4)), [0])
         pilot.tokens = [pilot.tokens[0][:1] * tokens]
         for _ in range(decisions):
             pilot.decide(self.prepare(np.zeros((1, 480, 640, 3), np.uint8)))

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
+from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
+from xfly_core.goals import Goals
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
@@ -20,9 +21,7 @@ NEGLIGIBLE = 1e-4  # a flight that has arrived, and would still be flying with l
 
 
 def flights_at_once(policy: Policy) -> int:
-    if policy.device.type == "cpu":
-        return 4 if policy.config.backbone.kind == "vlm" else 16
-    return 64 if policy.config.backbone.kind == "vlm" else 2048
+    return policy.backbone.flights_at_once[policy.device.type]
 
 
 def evaluate(
@@ -42,7 +41,8 @@ def evaluate(
     by_lens = defaultdict(list)
     for index, task in enumerate(tasks):
         if index not in flown:
-            by_lens[task.camera.aspect, task.camera.fov].append(index)
+            cropped_as = () if policy.backbone.searches else (task.camera.aspect, task.camera.fov)
+            by_lens[cropped_as].append(index)
     batch = batch or flights_at_once(policy)
     for indices in by_lens.values():
         for first in range(0, len(indices), batch):
@@ -59,11 +59,12 @@ def evaluate(
 def _fly_until_settled(
     policy: Policy, simulator: Simulator, tasks: list[Task], k: int, seed: int, radius: float
 ) -> FlightBatch:
-    goals = np.array([task.goal for task in tasks])
-    arrived = np.zeros(len(tasks), bool)
+    goals = Goals.of(tasks)
+    # Past an early STOP, a route is flown on to tell whether it would have arrived. A search would hover.
+    arrived = np.full(len(tasks), policy.backbone.searches)
 
     def settled(flights: FlightBatch, rows: np.ndarray, depth: int) -> np.ndarray:
-        arrived[rows] |= distance(flights.tracks[rows, depth * k], goals[rows]) < radius
+        arrived[rows] |= goals[rows].distance(flights.tracks[rows, depth * k]) < radius
         return arrived[rows] & (np.prod(1 - flights.stop_probability[rows], axis=1) < NEGLIGIBLE)
 
     return fly(policy, simulator, tasks, route_seeds(tasks, seed), k, settled)

@@ -8,7 +8,7 @@ from xfly_core.errors import require
 from xfly_core.options import World
 
 STAGES = ("bc", "dagger", "grpo")
-Preset = Literal["lite", "small", "paper", "smoke"]
+Preset = Literal["lite", "open", "small", "paper", "smoke"]
 Recipe = Literal["ours", "paper"]
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from xfly_core.errors import InputError, require
 from xfly_policy.config import POLICIES, PolicyConfig
-from xfly_training.grpo.settings import Grpo, Mix, Selection
+from xfly_training.grpo.settings import Grpo, Mix, Reward, Selection
 from xfly_training.imitation.bc import Bc
 from xfly_training.imitation.dagger import Dagger
 from xfly_training.imitation.losses import LossWeights
@@ -40,9 +40,36 @@ LITE_FIT = Fit(
     every_flow_step=True,
     weights=OUR_WEIGHTS,
 )
+OPEN_FIT = replace(
+    LITE_FIT,
+    batch=512,
+    run=1,
+    round_steps=100,
+    rate=1.5e-3,
+    history_dropout=0,
+    text_noise=0,
+    weights=replace(OUR_WEIGHTS, hints=0),
+)
+OPEN_PLAN = TrainingPlan(
+    POLICIES["open"],
+    Bc(epochs=1, windows=1_024_000, routes=4096, tuning_rate=3e-4, fit=OPEN_FIT),
+    Dagger("search", routes=2048, fit=replace(OPEN_FIT, steps=6000, rate=1e-3, decay=0.7)),
+    Grpo(
+        tasks=128,
+        calibration_routes=4096,
+        undo_if_worse=True,
+        fit=replace(Grpo().fit, steps=60, rate=1e-5),
+        reward=Reward(unstopped=0, false_stop=10, collision=20),
+        mix=Mix(pool=16384, easiest=1, widened=1),
+        selection=Selection(routes=0),
+    ),
+)
 
 
 def plan_for(preset: str, recipe: str) -> TrainingPlan:
+    if preset == "open":
+        require(recipe == "ours", "--preset open has no --recipe paper: the paper's labels never look round")
+        return OPEN_PLAN
     if preset == "smoke":
         return _shrunk(plan_for("lite", recipe))
     if preset == "lite":

@@ -11,7 +11,7 @@ import torch
 
 from xfly_core.errors import require
 from xfly_policy import checkpoint
-from xfly_policy.config import PolicyConfig
+from xfly_policy.config import BACKBONES, PolicyConfig
 from xfly_policy.policy import Policy
 from xfly_training.data.sources import DataSources
 from xfly_training.engine import ranks
@@ -64,7 +64,7 @@ def _require_suited(job: Job, plan: TrainingPlan, start: Path) -> None:
     require(
         job.preset == "smoke" or kind == plan.policy.backbone.kind,
         f"the settings of --preset {job.preset} do not suit the network in {start}; "
-        f"give --preset {'small or paper' if kind == 'vlm' else 'lite'}",
+        f"give --preset {BACKBONES[kind].presets}",
     )
 
 
@@ -97,7 +97,7 @@ def _run_stage(
                 )
             accelerate(policy)
             TRAINERS[name](policy, settings, data, stage, len(STAGES) * job.seed + STAGES.index(name))
-            policy.config = _with_lens_ranges(policy.config, data)
+            policy.config = _with_lens_ranges(policy, data)
             stage.finish(policy)
         if not any((job.out / later).exists() for later in STAGES[STAGES.index(name) + 1 :]):
             stage.publish()
@@ -107,6 +107,8 @@ def _run_stage(
 def _open_policy(job: Job, plan: TrainingPlan, start: Path | None, data: DataSources) -> Policy:
     if start:
         config = checkpoint.read_config(start)
+    elif plan.policy.reads == "steps":  # its expert makes its own routes, and it takes any lens
+        config = plan.policy
     else:
         config = replace(plan.policy, control_scale=data.control_scale(), camera=data.camera())
     changes = [change for change in job.set if change.startswith("policy.")]
@@ -117,7 +119,8 @@ def _open_policy(job: Job, plan: TrainingPlan, start: Path | None, data: DataSou
     return Policy(replace(config, fov_range=(camera.fov,) * 2, pitch_range=(camera.pitch,) * 2), data.device)
 
 
-def _with_lens_ranges(config: PolicyConfig, data: DataSources) -> PolicyConfig:
+def _with_lens_ranges(policy: Policy, data: DataSources) -> PolicyConfig:
+    config = policy.config
     earlier = zip(config.fov_range, config.pitch_range, strict=True)
-    fovs, pitches = zip(*earlier, *data.lenses(config.camera), strict=True)
+    fovs, pitches = zip(*earlier, *data.lenses(policy), strict=True)
     return replace(config, fov_range=(min(fovs), max(fovs)), pitch_range=(min(pitches), max(pitches)))

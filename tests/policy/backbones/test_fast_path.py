@@ -44,7 +44,7 @@ def test_recorded_functions_neither_wait_for_the_device_nor_copy_from_the_host(v
                 moved = tree_map_only(torch.Tensor, lambda tensor: tensor.to(meta), value)
                 setattr(owner, name, moved)
     policy.network.to(meta)
-    motion = observe_motion(np.zeros((1, 1, 4)), np.array([0]), np.array([0]), config, meta)
+    motion = observe_motion(np.zeros((1, 1, 4)), np.array([0]), np.array([[0]]), config, meta)
     image = torch.zeros(1, vlm.config.image_size, vlm.config.image_size, 3, dtype=torch.uint8, device=meta)
 
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # the meta device has none
@@ -52,8 +52,8 @@ def test_recorded_functions_neither_wait_for_the_device_nor_copy_from_the_host(v
         fast = backbone.fast(image)
         said, seen = backbone.decode(fast.new_zeros(1, 32, backbone.slow_width), fast[None])
         cache = policy.network.read(SlowTokens(said, said[..., 0].bool(), seen))
-        chunk, logit = policy.steer(fast, cache, motion, fast.new_zeros(1, 8, 4))
-    assert (chunk.shape, logit.shape) == ((1, 8, 4), (1,))
+        chunk, heads = policy.sample_actions(fast, cache, motion, fast.new_zeros(1, 8, 4))
+    assert (chunk.shape, heads.stop_logit.shape) == ((1, 8, 4), (1,))
 
 
 def test_the_fused_convolution_is_the_librarys():

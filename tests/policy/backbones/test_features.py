@@ -17,8 +17,8 @@ from xfly_core.errors import InputError
 from xfly_policy.backbones.loading import load_parts
 from xfly_policy.backbones.vlm import AT_ONCE, Vlm
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, POLICIES
-from xfly_policy.model.network import Network
-from xfly_policy.runtime.preparation import prepare
+from xfly_policy.model.token_network import TokenNetwork
+from xfly_policy.runtime.preparation import crop, resize
 from xfly_training.bench.flight import random_frames, relative_error
 from xfly_training.bench.stock import Stock
 
@@ -66,7 +66,7 @@ def test_spare_keyframe_slots_are_not_computed(qwen, monkeypatch):
     frames, expected = keyframes_of(qwen, 2, 4)
     seen, fast = [], qwen.fast
     monkeypatch.setattr(qwen, "fast", lambda images: seen.append(len(images)) or fast(images))
-    found = qwen.keyframe_tokens(torch.from_numpy(frames), np.array([1, 3]))
+    found = qwen.keyframe_tokens(torch.from_numpy(frames), np.array([1, 3]), [[], []])
     assert seen == [4]
     assert relative_error(found[0, :1], expected[0, :1]) < 1e-5
     assert relative_error(found[1, :3], expected[1, :3]) < 1e-5
@@ -100,7 +100,7 @@ def test_frames_are_resized_as_the_models_processor_does(vlm, source):
         Image.fromarray(random_frames(60, 60)).resize((source, source), Image.Resampling.NEAREST)
     )
     plain = {"do_rescale": False, "do_normalize": False, "return_tensors": "pt"}
-    found = prepare(torch.from_numpy(frame)[None], None, Camera(), size, vlm.resample)[0].numpy()
+    found = resize(crop(torch.from_numpy(frame)[None], None, Camera()), size, vlm.resample)[0].numpy()
     if "Qwen" in type(processor).__name__:
         options = {"size": {"shortest_edge": size**2, "longest_edge": size**2}}
     else:
@@ -123,7 +123,7 @@ def test_the_longest_instruction_is_read_whole_and_a_longer_one_refused(qwen):
 def test_the_papers_network_has_about_45m_parameters():
     paper = POLICIES["paper"]
     backbone = SimpleNamespace(config=paper.backbone, fast_tokens=784, fast_width=1024, slow_width=2560)
-    network = Network(paper.network, backbone)
+    network = TokenNetwork(paper.network, backbone)
     assert sum(map(torch.numel, network.parameters())) == pytest.approx(45e6, rel=0.05)
 
 

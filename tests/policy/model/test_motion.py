@@ -23,7 +23,7 @@ def tracks_from(starts):
 
 def motion(tracks, steps):
     steps = np.array(steps)
-    return observe_motion(tracks, steps, steps // 16 * 16, CONFIG, torch.device("cpu"))
+    return observe_motion(tracks, steps, steps[:, None] // 16 * 16, CONFIG, torch.device("cpu"))
 
 
 def assert_same(one, other, atol=1e-4):

@@ -6,13 +6,13 @@ from PIL.Image import Resampling
 
 from training.grpo.toys import toy_policy
 from xfly_core.camera import Camera
-from xfly_policy.runtime.preparation import crop_fractions, prepare
+from xfly_policy.runtime.preparation import crop, crop_fractions, resize
 
 SQUARE, WIDE = Camera(), Camera(16 / 9)
 
 
 def prepared(image, source=None, trained=SQUARE, size=32, resample=Resampling.BICUBIC):
-    return prepare(torch.from_numpy(image[None]), source, trained, size, resample)[0].numpy()
+    return resize(crop(torch.from_numpy(image[None]), source, trained), size, resample)[0].numpy()
 
 
 def noise(width, height):

@@ -12,7 +12,7 @@ from sim_bridge.remote.stand_ins import CITY, LIGHT, AirSim, UnrealCv
 from xfly_core.camera import Camera
 from xfly_core.cli import main
 from xfly_core.task_files import read_tasks, write_tasks
-from xfly_policy.checkpoint import SHIPPED, fingerprint
+from xfly_policy.checkpoint import BUNDLED, fingerprint
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import default_task, make_tasks
@@ -70,7 +70,7 @@ def world(tasks, *servers):
 
 def scored(server, tasks, folder):
     result = folder / "scores.json"
-    options = ["--checkpoint", str(SHIPPED), "--device", "cpu", "--json", str(result)]
+    options = ["--checkpoint", str(BUNDLED["shipped"]), "--device", "cpu", "--json", str(result)]
     assert main(["eval", *world(tasks, server), *options]) == 0
     return json.loads(result.read_text())
 
@@ -126,7 +126,16 @@ def test_a_mission_flies_live_on_airsim(opened, ros_domain, tmp_path):
     write_tasks(file, [task])
     server = opened(AirSim(scene=task.scene))
     server.faults.extend([None, None, None, "stale", "empty"] * 4)
-    options = ["--checkpoint", SHIPPED, "--speedup", "20", "--camera-height", "224", "--json", result]
+    options = [
+        "--checkpoint",
+        BUNDLED["shipped"],
+        "--speedup",
+        "20",
+        "--camera-height",
+        "224",
+        "--json",
+        result,
+    ]
     command = [sys.executable, "-m", "xfly_core", "fly", *world(file, server), *options]
     flight = subprocess.run(command, capture_output=True, text=True)
     assert flight.returncode == 0, flight.stdout + flight.stderr

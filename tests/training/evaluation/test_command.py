@@ -9,6 +9,7 @@ from training.evaluation.steady import steady_policy
 from training.grpo.toys import Pixels, task_ahead
 from xfly_core.cli import main
 from xfly_core.task_files import read_tasks, write_tasks
+from xfly_policy.checkpoint import BUNDLED
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.commands import evaluate
@@ -152,7 +153,7 @@ def test_the_scores_are_printed_even_if_their_file_cannot_be_written(capsys):
 
 
 def test_the_shipped_checkpoint_has_the_name_that_other_verbs_know(monkeypatch):
-    monkeypatch.setattr("xfly_policy.checkpoint.SHIPPED", Path("toy"))
+    monkeypatch.setitem(BUNDLED, "shipped", Path("toy"))
     assert scores("--checkpoint shipped --device cpu") == scores(TOY)
 
 

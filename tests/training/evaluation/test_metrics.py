@@ -5,11 +5,17 @@ import itertools
 import numpy as np
 import pytest
 
+from xfly_core.stopping import first_stop
 from xfly_core.tasks import Task
-from xfly_training.metrics import OUTCOMES, first_stop, score, summarise
+from xfly_training.metrics import OUTCOMES, score, summarise
 from xfly_training.rollout.flight import Flight
 
-GOAL = np.array([100.0, 0, 0])
+
+def task_to(goal):
+    return Task("line/0", "Fly.", np.array([[0, 0, 0, 0], [*goal, 0]], float))
+
+
+GOAL = task_to([100, 0, 0])
 
 
 def along(xs, stops, anchors=None, **end):
@@ -84,10 +90,10 @@ def test_the_deployed_rule_stops_once_the_chances_add_up_to_a_half(early, deploy
 
 
 @pytest.mark.parametrize(
-    ("goal", "radius", "sr"), [([100, 0, 17], 20, 1), ([100, 0, 18], 20, 0), (GOAL, 9, 0)]
+    ("goal", "radius", "sr"), [([100, 0, 17], 20, 1), ([100, 0, 18], 20, 0), ([100, 0, 0], 9, 0)]
 )
 def test_the_region_is_a_ball(goal, radius, sr):
-    assert score(along([0, 90], [0, 1]), np.array(goal), radius)["sr"] == sr
+    assert score(along([0, 90], [0, 1]), task_to(goal), radius)["sr"] == sr
 
 
 def test_spl_never_exceeds_success_and_is_defined_at_the_goal_itself():
@@ -114,7 +120,7 @@ def test_the_expectations_equal_a_sum_over_every_way_that_the_coins_can_fall(see
 
 
 def test_the_summary_is_in_percent_over_episodes_with_failures_kept():
-    route = np.array([[0, 0, 0, 0], [*GOAL, 0]])
+    route = np.array([[0, 0, 0, 0], [*GOAL.goal, 0]])
     tasks = [Task(name, "Fly", route) for name in ("b/1", "a/1", "b/2", "b/3")]
     arrives = along([0, 100], [0, 1])
     summary = summarise(tasks, [arrives, along([0, 40], [0, 1]), along([0], [], failed=True), arrives])

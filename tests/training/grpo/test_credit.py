@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from training.grpo.toys import FORWARD, flown
+from training.grpo.toys import FORWARD, flown, goals_ahead
 from xfly_core.errors import InputError
 from xfly_training.grpo.credit import advantages, assign_credit, rank_loss, rank_pairs
 from xfly_training.grpo.groups import Groups
@@ -20,7 +20,7 @@ def sampled(*attempts):
     """An attempt is the distance to its goal, and the depths of its STOPs: all but the last overridden."""
     flights = FlightBatch.joined([flown([FORWARD] * 8 * stops[-1]) for _, stops in attempts])
     stops = np.array([np.isin(np.arange(16), stops) for _, stops in attempts])
-    goals = np.array([[goal, 0, 0] for goal, _ in attempts], float)
+    goals = goals_ahead(*(goal for goal, _ in attempts))
     return Groups(flights, goals, stops.sum(axis=1) - 1, stops, np.zeros_like(stops))
 
 

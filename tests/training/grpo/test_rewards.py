@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from training.grpo.toys import FORWARD, flown
+from training.grpo.toys import FORWARD, flown, goals_ahead
 from xfly_training.grpo.rewards import returns_to_go, rewards_of
 from xfly_training.grpo.settings import Reward
 
@@ -18,7 +18,7 @@ def rewards(controls, goal, settings=None, collided=False, invalid=(), stop=Fals
     """With `stop`, the flight ends by one, at the anchor after these controls."""
     stopped, marks = np.arange(16) == (len(controls) // 8 if stop else -1), np.isin(np.arange(16), invalid)
     flights = flown(controls, collided=collided)
-    return rewards_of(flights, np.array([[goal, 0, 0]]), stopped[None], marks[None], settings or Reward())
+    return rewards_of(flights, goals_ahead(goal), stopped[None], marks[None], settings or Reward())
 
 
 def test_stopping_early_on_time_and_late():

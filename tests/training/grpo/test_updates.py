@@ -91,7 +91,7 @@ def test_the_gradient_is_that_of_the_papers_objective(keyframes):
 
     def outputs(policy):
         fused, controller = perceived_anew(policy, flights, attempts, 8 * depths), policy.network.controller
-        memories = controller.remember(fused.tokens)
+        memories = controller.key_values(fused.tokens)
         velocity = [controller.velocity(states[:, s - 3], torch.tensor([s / 6]), memories) for s in (3, 4, 5)]
         return transitions.mean(states, torch.stack(velocity, 1)), policy.network.stop_logit(fused) / 1.5
 
@@ -193,7 +193,7 @@ def test_calibration_gains_what_it_says():
     def success():
         flights = fly(policy, Corridor(), tasks, route_seeds(tasks, 0))
         return 100 * np.mean(
-            [score(flights.flight(row), task.goal)["success_stop"] for row, task in enumerate(tasks)]
+            [score(flights.flight(row), task)["success_stop"] for row, task in enumerate(tasks)]
         )
 
     before = success()

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from xfly_core.geometry import CHUNK, poses_after
+from xfly_core.goals import Goals
 from xfly_core.tasks import Task
 from xfly_policy.backbones.base import Backbone, SlowTokens
 from xfly_policy.config import ENCODERS, BackboneConfig, NetworkConfig, PolicyConfig
@@ -75,6 +76,10 @@ def toy_policy(keyframes=False, stop_bias=-1.0):
 def task_ahead(metres, scene="corridor", y=0.0):
     poses = np.linspace([0, y, 0, 0], [metres, y, 0, 0], round(metres / 3) + 1)
     return Task(f"{scene}/{metres}-{y}", f"Fly {metres} m" + "!" * (metres % 5), poses)
+
+
+def goals_ahead(*metres):
+    return Goals.of([Task("corridor/0", "Fly.", np.array([[0.0, 0, 0, 0], [x, 0, 0, 0]])) for x in metres])
 
 
 def toy_material(simulator, tasks):

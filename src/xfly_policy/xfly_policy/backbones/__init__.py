@@ -1,16 +1,12 @@
 """Frozen models that turn a frame into fast tokens, and keyframes and an instruction into slow tokens."""
 
+import pkgutil
+
 import torch
 
 from xfly_policy.backbones.base import Backbone
-from xfly_policy.config import BackboneConfig
+from xfly_policy.config import BACKBONES, BackboneConfig
 
 
 def load_backbone(config: BackboneConfig, device: torch.device) -> Backbone:
-    if config.kind == "encoders":
-        from xfly_policy.backbones.encoders import Encoders
-
-        return Encoders(config, device)
-    from xfly_policy.backbones.vlm import Vlm
-
-    return Vlm(config, device)
+    return pkgutil.resolve_name(BACKBONES[config.kind].backbone)(config, device)

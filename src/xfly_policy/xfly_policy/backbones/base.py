@@ -10,10 +10,12 @@ from PIL.Image import Resampling
 from torch import Tensor
 from transformers.utils import logging
 
+from xfly_core.camera import Camera
 from xfly_core.errors import InputError, require
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
 from xfly_policy.runtime.cuda_graphs import CudaGraphed
 from xfly_policy.runtime.devices import to_device
+from xfly_policy.runtime.preparation import crop, crop_fractions, resize
 
 MAX_INSTRUCTION_CHARACTERS = 20 * MAX_INSTRUCTION_TOKENS  # refused without tokenising
 
@@ -32,6 +34,11 @@ class Backbone(ABC):
     tokenizer: Any
     length_step = 16  # instructions are padded to a multiple of this, so that a GPU meets few shapes
     resample: int = Resampling.BICUBIC  # how the model's own processor resizes
+    searches = False  # it reads any lens whole, and its network looks round for a landmark and may give up
+    large = False  # it, not the network, is the cost of training
+    # What a device holds with ease.
+    flights_at_once = {"cpu": 16, "cuda": 2048}  # noqa: RUF012
+    windows_per_gigabyte = 32  # of a GPU's memory, in a backward pass
 
     def __init__(self, config: BackboneConfig, device: torch.device) -> None:
         self.config = config
@@ -40,18 +47,33 @@ class Backbone(ABC):
         if device.type == "cuda":  # cuDNN's attention plans for a good part of a second at each new shape
             torch.backends.cuda.enable_cudnn_sdp(False)
 
-    @abstractmethod
+    def prepare(self, images: Tensor, cameras: Sequence[Camera] | None, trained: Camera) -> Tensor:
+        """(B, H, W, 3) uint8 RGB to (B, S, S, 3), cropped to the trained view. They share one lens."""
+        cropped = crop(images, cameras[0] if cameras else None, trained)
+        return resize(cropped, self.config.image_size, self.resample)
+
+    def frame_size(self, camera: Camera, trained: Camera) -> tuple[int, int]:
+        """The width and height at which this camera's frames need no resizing."""
+        keep_x, keep_y = crop_fractions(camera, trained)
+        return round(self.config.image_size / keep_x), round(self.config.image_size / keep_y)
+
+    def look(self, images: Tensor, tokens: Sequence[list[int]]) -> Tensor:
+        """The fast path: B prepared frames, each with its instruction, to (B, fast_tokens, fast_width)."""
+        return self.fast(images)
+
     def fast(self, images: Tensor) -> Tensor:
-        """(B, S, S, 3) uint8 RGB to (B, fast_tokens, fast_width)."""
+        """`look`, for a backbone whose fast path does not read the instruction."""
+        raise NotImplementedError
 
     @abstractmethod
     def slow(self, tokens: Sequence[list[int]], keyframes: Tensor | None, counts: np.ndarray) -> SlowTokens:
         """Read G instructions, each with (K, fast_tokens, fast_width) keyframes, `count` of them real."""
 
-    def keyframe_tokens(self, images: Tensor, counts: np.ndarray) -> Tensor:
-        """`fast` of (G, K, S, S, 3) keyframes. Slots beyond each row's count are not computed."""
-        real = to_device(np.flatnonzero(np.arange(images.shape[1]) < counts[:, None]), self.device)
-        computed = self.fast(images.flatten(0, 1)[real])
+    def keyframe_tokens(self, images: Tensor, counts: np.ndarray, tokens: Sequence[list[int]]) -> Tensor:
+        """`look` at (G, K, S, S, 3) keyframes. Slots beyond each row's count are not computed."""
+        rows, slots_used = np.nonzero(np.arange(images.shape[1]) < counts[:, None])
+        real = to_device(rows * images.shape[1] + slots_used, self.device)
+        computed = self.look(images.flatten(0, 1)[real], [tokens[row] for row in rows])
         slots = computed.new_zeros(images.shape[:2].numel(), *computed.shape[1:])
         return slots.index_copy_(0, real, computed).unflatten(0, images.shape[:2])
 

@@ -24,6 +24,9 @@ AT_ONCE = 16  # frames or prompts in one pass: enough to fill a GPU, in 1.5 GB a
 
 class Vlm(Backbone):
     length_step = 32
+    large = True
+    flights_at_once = {"cpu": 4, "cuda": 64}  # noqa: RUF012
+    windows_per_gigabyte = 2
 
     def __init__(self, config: BackboneConfig, device: torch.device, parts: Parts | None = None) -> None:
         """Given `parts`, take those over in place of loading the model that the config names."""

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from xfly_core.camera import Camera
+from xfly_policy.checkpoint import folder_of
 from xfly_policy.mission.decider import Proposal
 from xfly_policy.mission.settings import PolicySettings
 from xfly_policy.pilot import Pilot
@@ -19,13 +20,19 @@ class LearnedDecider:
         self._policy = Policy.load(settings.checkpoint, settings.device)
         self._policy.warm_up()
         self._seed, self._k = settings.seed, k
+        self.folder, self.reads = folder_of(settings.checkpoint), self._policy.config.reads
 
     def begin(self, instruction: str, pose: np.ndarray) -> None:
         self._pilot = Pilot(self._policy, [instruction], pose[None], [self._seed], self._k)
 
     def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
         decision = self._pilot.decide(self._policy.prepare(rgb[None], camera))
-        return Proposal(decision.poses[0], float(decision.stop_probability[0]), bool(decision.stop[0]))
+        return Proposal(
+            decision.poses[0],
+            float(decision.stop_probability[0]),
+            bool(decision.stop[0]),
+            bool(decision.gave_up[0]),
+        )
 
     def advance(self, executed: np.ndarray) -> None:
         self._pilot.advance(executed[None])

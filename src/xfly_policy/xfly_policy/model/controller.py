@@ -52,9 +52,9 @@ class Controller(nn.Module):
         )
         self.out = _zeroed(nn.Linear(self.width, 4))
 
-    def remember(self, fused: Tensor) -> list[KVCache]:
+    def key_values(self, fused: Tensor) -> list[KVCache]:
         """Project (B, S, width) fused tokens once for all flow steps."""
-        return [block.get_submodule("cross_attention").remember(fused) for block in self.blocks]  # type: ignore[operator]
+        return [block.get_submodule("cross_attention").key_values(fused) for block in self.blocks]  # type: ignore[operator]
 
     def velocity(self, chunk: Tensor, time: Tensor, memories: list[KVCache]) -> Tensor:
         """At (B D, 8, 4) noisy chunks and their (B D,) or (1,) times: D in a run share an observation."""

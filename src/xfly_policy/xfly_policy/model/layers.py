@@ -64,7 +64,7 @@ class CrossAttention(nn.Module):
         self.key_value = nn.Linear(memory_width, 2 * width, bias=False)
         self.out = nn.Linear(width, width, bias=False)
 
-    def remember(self, tokens: Tensor, mask: Tensor | None = None) -> KVCache:
+    def key_values(self, tokens: Tensor, mask: Tensor | None = None) -> KVCache:
         return KVCache(self.key_value(tokens), mask)
 
     def forward(self, tokens: Tensor, memory: KVCache) -> Tensor:
@@ -110,5 +110,5 @@ class QueryBank(nn.Module):
 
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
         queries = self.queries.expand(len(tokens), -1, -1)
-        pooled = self.attention(queries, self.attention.remember(self.token_norm(tokens), mask))
+        pooled = self.attention(queries, self.attention.key_values(self.token_norm(tokens), mask))
         return self.norm(queries + pooled)

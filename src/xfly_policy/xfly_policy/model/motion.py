@@ -6,12 +6,12 @@ Everything is relative to an earlier pose of the same flight, and per control, n
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
-from xfly_core.geometry import CHUNK, CONTROL_BUDGET
+from xfly_core.compiled import cached_njit
+from xfly_core.geometry import CHUNK, CONTROL_BUDGET, relative
 from xfly_policy.config import PolicyConfig
 from xfly_policy.runtime.devices import to_device
 
@@ -29,6 +29,7 @@ class Motion(NamedTuple):
     history: Tensor  # (B, 8, 5): the last controls, each with a 1; all zero in an empty slot
     trail: Tensor  # (B, 16, 10): earlier chunks, the newest first; all zero before the start
     progress: Tensor  # (B, 13): the flight so far, in sum
+    keyframes: Tensor  # (B, K, 5): each one's pose in the body frame, with a 1; all zero in a spare slot
 
 
 def keyframe_steps(steps: np.ndarray, config: PolicyConfig, k: int = CHUNK) -> tuple[np.ndarray, np.ndarray]:
@@ -43,18 +44,32 @@ def keyframe_steps(steps: np.ndarray, config: PolicyConfig, k: int = CHUNK) -> t
 
 
 def observe_motion(
-    tracks: np.ndarray, steps: np.ndarray, cache_steps: np.ndarray, config: PolicyConfig, device: torch.device
+    tracks: np.ndarray, steps: np.ndarray, taken: np.ndarray, config: PolicyConfig, device: torch.device
 ) -> Motion:
-    """Motion at (B,) steps along (B, T, 4) tracks, whose later poses are never read."""
+    """Motion at (B,) steps along (B, T, 4) tracks, whose later poses are never read.
+
+    The keyframes were `taken` at (B, K) steps, as `keyframe_steps` lists them.
+    """
+    cache_steps = np.ascontiguousarray(taken[:, -1])
     ages = (steps - cache_steps) / config.backbone.keyframe_period * (config.backbone.keyframes > 0)
     features = _features(
         np.ascontiguousarray(tracks, float), steps, cache_steps, ages, np.array(config.control_scale)
     )
     ego, anchor, history, trail, progress = to_device(features, device).split(_WIDTHS, dim=1)
-    return Motion(ego, anchor, history.unflatten(1, (HISTORY, -1)), trail.unflatten(1, (TRAIL, -1)), progress)
+    history, trail = history.unflatten(1, (HISTORY, -1)), trail.unflatten(1, (TRAIL, -1))
+    return Motion(
+        ego, anchor, history, trail, progress, to_device(_keyframe_poses(tracks, steps, taken), device)
+    )
 
 
-@numba.njit(cache=True)
+def _keyframe_poses(tracks: np.ndarray, steps: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    rows = np.arange(len(tracks))[:, None]
+    poses = relative(tracks[rows, steps[:, None]], tracks[rows, taken])
+    real = (np.diff(taken, prepend=-1) > 0)[..., None]
+    return np.concatenate([poses * real, real], axis=-1)
+
+
+@cached_njit()
 def _features(
     tracks: np.ndarray, steps: np.ndarray, cache_steps: np.ndarray, ages: np.ndarray, scale: np.ndarray
 ) -> np.ndarray:
@@ -95,7 +110,7 @@ def _features(
     return features
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _runs(track: np.ndarray, now: int, least_step: float) -> tuple[int, int, int]:
     """How often forward flight has halted, when it last did, and the forward steps since.
 
@@ -111,7 +126,7 @@ def _runs(track: np.ndarray, now: int, least_step: float) -> tuple[int, int, int
     return halts, last_halt, run
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _move(track: np.ndarray, first: int, last: int) -> tuple[float, float, float, float]:
     """`geometry.relative` between two steps. One before the start is the start."""
     origin, pose = track[max(first, 0)], track[max(last, 0)]
@@ -120,7 +135,7 @@ def _move(track: np.ndarray, first: int, last: int) -> tuple[float, float, float
     return cos * east + sin * north, cos * north - sin * east, pose[2] - origin[2], turn
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _long_move(
     track: np.ndarray, first: int, last: int, stride: float
 ) -> tuple[float, float, float, float, float]:
@@ -128,7 +143,7 @@ def _long_move(
     return x / (FAR * stride), y / (FAR * stride), 4 * z / (FAR * stride), math.sin(turn), math.cos(turn)
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _put(out: np.ndarray, at: int, values: tuple[float, ...]) -> int:
     for offset, value in enumerate(values):
         out[at + offset] = value

@@ -1,21 +1,24 @@
-"""The trainable fast-slow network: query banks, fusion, the flow controller and the heads."""
+"""What every trainable network offers: an observation in; tokens for the flow controller, and heads, out."""
 
+from abc import ABC, abstractmethod
 from enum import IntEnum
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from xfly_policy.backbones.base import Backbone, SlowTokens
-from xfly_policy.config import NetworkConfig
-from xfly_policy.model import motion as own
+from xfly_policy.backbones.base import SlowTokens
 from xfly_policy.model.controller import Controller
-from xfly_policy.model.layers import Block, KVCache, QueryBank, embedding, mlp, sinusoids
+from xfly_policy.model.layers import KVCache
+from xfly_policy.model.motion import Motion
 
-ACTIONS = 8  # stop, forward, turn left, turn right, up, down, left, right
-LEGS = 5  # counted apart, before and after the current one
-DEPTHS = 16  # per patch
-WORDS = 128  # buckets that the words which describe a leg are hashed into
+
+class Observation(NamedTuple):
+    """All that a network sees, for B = G W frames. Each W in a run share an instruction and keyframes."""
+
+    frame: Tensor  # (B, fast_tokens, fast_width): the backbone's tokens of the current frame
+    slow: SlowTokens  # its reading of the G instructions and their keyframes
+    motion: Motion
 
 
 class ReadOut(IntEnum):
@@ -32,7 +35,7 @@ class SlowCache(NamedTuple):
     """All that is kept of the slow path between refreshes, for G instructions."""
 
     navigation: list[KVCache]  # one per fusion block
-    observation: Tensor | None  # (G, queries, width)
+    observation: Tensor | None  # (G, ...): what is kept of the keyframes
     words: Tensor | None = None  # (G, LEGS, WORDS) logits, in training only: what is said of each leg
 
     def rows(self, index: Tensor) -> "SlowCache":
@@ -44,129 +47,42 @@ class SlowCache(NamedTuple):
 
 class Fused(NamedTuple):
     tokens: Tensor  # (B, S, width): what the controller reads
-    patches: Tensor | None  # (B, fast_tokens, width), in training only, where no bank has pooled them
+    patches: Tensor | None = None  # (B, fast_tokens, width), in training only, where no bank has pooled them
     words: Tensor | None = None  # the cache's
+    whereabouts: Tensor | None = None  # (B, 2, ranges, bearings): see `map_network`
 
 
-class Network(nn.Module):
-    def __init__(self, config: NetworkConfig, backbone: Backbone) -> None:
-        super().__init__()
-        self.config = config
-        width = config.width
+class Heads(NamedTuple):
+    """What a network says besides its chunk. Only one that searches gives the last two."""
 
-        def blocks(count: int, cross: bool) -> nn.ModuleList:
-            return nn.ModuleList(
-                Block(width, config.heads, config.mlp_ratio, config.dropout, cross) for _ in range(count)
-            )
+    stop_logit: Tensor  # (B,)
+    give_up_logit: Tensor | None = None  # (B,): that the thing named is not there
+    landmark: Tensor | None = None  # (B, 3): where it is, forward and left, and its radius, in metres
 
-        def bank() -> QueryBank | None:
-            return QueryBank(config.queries, width, config.heads) if config.queries else None
 
-        def slow_input() -> nn.Module:
-            return nn.Sequential(nn.LayerNorm(backbone.slow_width), nn.Linear(backbone.slow_width, width))
+class Network(nn.Module, ABC):
+    controller: Controller
+    stop_head: nn.Sequential
 
-        self.text_input, self.text_blocks = slow_input(), blocks(config.text_blocks, cross=False)
-        self.text_norm, self.navigation_bank = nn.LayerNorm(width), bank()
-        if backbone.config.keyframes:
-            self.keyframe_input = slow_input()
-            self.observation_bank = QueryBank(config.queries, width, config.heads)
-            self.age = nn.Linear(1, width)  # its bias types the observation tokens
-        self.frame_input, self.frame_bank = nn.Linear(backbone.fast_width, width), bank()
-        self.patch_place = nn.Parameter(_patch_places(backbone.fast_tokens, width))
-        self.frame_type = embedding(width)
+    def forward(self, observation: Observation) -> Fused:
+        return self.encode(observation.frame, self.read(observation.slow), observation.motion)
 
-        self.ego = mlp(own.EGO_WIDTH, width // 2, width)
-        self.anchor = nn.Linear(own.ANCHOR_WIDTH, width)
-        self.history, self.history_place = nn.Linear(own.HISTORY_WIDTH, width), embedding(own.HISTORY, width)
-        if config.trail:
-            self.trail, self.trail_place = (
-                mlp(own.TRAIL_WIDTH, width // 4, width),
-                embedding(own.TRAIL, width),
-            )
-            self.progress = mlp(own.PROGRESS_WIDTH, width // 2, width)
-        self.read_outs = embedding(1, len(ReadOut), width, std=1.0)
-
-        self.fusion, self.fusion_norm = blocks(config.blocks, cross=True), nn.LayerNorm(width)
-        self.controller = Controller(config)
-        self.stop_head = mlp(width, width // 4, 1)
-
-        # Only training reads these.
-        self.action_head = nn.Linear(width, ACTIONS)
-        self.waypoint_head = nn.Linear(width, 3)
-        self.leg_head = nn.Linear(width, 2 * LEGS)
-        self.goal_head = nn.Linear(width, 1)
-        self.patch_head = nn.Linear(width, 1 + DEPTHS)
-        if config.text_blocks:
-            self.word_head = nn.Linear(width, 1 + LEGS + WORDS)
-
+    @abstractmethod
     def read(self, slow: SlowTokens) -> SlowCache:
-        text, mask = self.text_input(slow.text), cast(Tensor | None, slow.text_mask)
-        if self.text_blocks:
-            order = torch.arange(text.shape[1], device=text.device)
-            text = text + 0.5 * sinusoids(order, self.config.width, longest=200).to(text.dtype)
-        for block in self.text_blocks:
-            text = block(text, mask)
-        text = self.text_norm(text)
-        words = self._words_by_leg(text, slow.text_mask) if self.training and self.text_blocks else None
-        if self.navigation_bank:
-            text, mask = self.navigation_bank(text, mask), None
-        navigation = [cast(Block, block).cross_attention.remember(text, mask) for block in self.fusion]
-        if slow.images is None:
-            return SlowCache(navigation, None, words)
-        observation = self.observation_bank(self.keyframe_input(slow.images), slow.image_mask)
-        return SlowCache(navigation, observation, words)
+        """The part of `forward` that a flight need not repeat until its next keyframe."""
 
-    def fuse(self, fast: Tensor, cache: SlowCache, motion: own.Motion) -> Fused:
-        """Fuse B = G W frames; each W in a run share one row of the cache."""
-        frame = self.frame_input(fast)
-        dtype = frame.dtype
-        frame = frame + self.patch_place.to(dtype)
-        if self.frame_bank:
-            frame = self.frame_bank(frame) + self.frame_type
-        parts = [
-            self.read_outs.expand(len(fast), -1, -1),
-            self.ego(motion.ego)[:, None],
-            self.anchor(motion.anchor)[:, None],
-            self.history(motion.history) + self.history_place,
-        ]
-        if self.config.trail:
-            parts.append(self.trail(motion.trail) + self.trail_place)
-        if cache.observation is not None:
-            observation = cache.observation.repeat_interleave(len(fast) // len(cache.observation), dim=0)
-            parts.append(observation + self.age(motion.anchor[:, None, -1:]))
-        tokens = torch.cat([part.to(dtype) for part in (*parts, frame)], dim=1)
-        # So that every patch can look up the clause being flown, from the first block on.
-        if self.config.trail:
-            tokens = tokens + self.progress(motion.progress)[:, None]
-        # Unpooled patches are read by the next block and by training's hints, never by the controller.
-        others = tokens.shape[1] - frame.shape[1]
-        last_wanted = None if self.frame_bank or self.training else others
-        for block, memory in zip(self.fusion, cache.navigation, strict=True):
-            tokens = block(tokens, None, memory, last_wanted if block is self.fusion[-1] else None)
-        with torch.autocast(tokens.device.type, enabled=False):
-            norm = self.fusion_norm
-            tokens = torch.layer_norm(
-                tokens, norm.normalized_shape, norm.weight.to(dtype), norm.bias.to(dtype)
-            )
-        if self.frame_bank or not self.training:
-            return Fused(tokens, None, cache.words)
-        tokens, patches = tokens.split([others, frame.shape[1]], dim=1)
-        return Fused(tokens, patches, cache.words)
+    @abstractmethod
+    def encode(self, frame: Tensor, cache: SlowCache, motion: Motion) -> Fused:
+        """The rest of `forward`."""
+
+    def heads(self, fused: Fused) -> Heads:
+        return Heads(self.stop_logit(fused))
 
     def stop_logit(self, fused: Fused) -> Tensor:
-        with torch.autocast(fused.tokens.device.type, enabled=False):
-            return self.stop_head(fused.tokens[:, ReadOut.STOP].float())[:, 0]
-
-    def _words_by_leg(self, text: Tensor, mask: Tensor) -> Tensor:
-        """Each token votes for words and for the leg it belongs to, if any; so it learns its clause."""
-        leg, word = self.word_head(text).float().split([1 + LEGS, WORDS], dim=-1)
-        with torch.autocast(text.device.type, enabled=False):
-            belongs = leg.softmax(dim=-1)[..., 1:] * mask[..., None]
-            return torch.log(belongs.mT @ (word - 5).clamp(max=10).exp() + 1e-6)
+        return read_logit(self.stop_head, fused)
 
 
-def _patch_places(patches: int, width: int) -> Tensor:
-    """(patches, width) waves along the rows and columns of a square: where the learned places start."""
-    along = sinusoids(torch.arange(round(patches**0.5)), width // 2, longest=20)
-    rows, columns = torch.broadcast_tensors(along[:, None], along[None, :])
-    return 0.5 * torch.cat([rows, columns], dim=-1).flatten(0, 1)
+def read_logit(head: nn.Module, fused: Fused) -> Tensor:
+    """(B,) from the STOP read-out token, in full precision."""
+    with torch.autocast(fused.tokens.device.type, enabled=False):
+        return head(fused.tokens[:, ReadOut.STOP].float())[:, 0]

@@ -24,13 +24,18 @@ def cropped_fov(source: Camera, trained: Camera) -> float:
     return math.degrees(2 * math.atan(source.half_extent[0] * crop_fractions(source, trained)[0]))
 
 
-def prepare(images: Tensor, source: Camera | None, trained: Camera, size: int, resample: int) -> Tensor:
-    """Centre-crop (B, H, W, 3) uint8 frames and resize them. With no known lens, crop to the aspect alone."""
+def crop(images: Tensor, source: Camera | None, trained: Camera) -> Tensor:
+    """Centre-crop (B, H, W, 3) uint8 frames to the trained view. With no known lens, to its aspect alone."""
     height, width = images.shape[1:3]
     source = source or Camera(width / height, fov=1.0)
     keep_x, keep_y = crop_fractions(source, trained)
     columns, rows = max(round(width * keep_x), 1), max(round(height * keep_y), 1)
-    images = images.narrow(1, (height - rows) // 2, rows).narrow(2, (width - columns) // 2, columns)
+    return images.narrow(1, (height - rows) // 2, rows).narrow(2, (width - columns) // 2, columns)
+
+
+def resize(images: Tensor, size: int, resample: int) -> Tensor:
+    """(B, H, W, 3) uint8 frames to (B, size, size, 3), through one of Pillow's filters."""
+    rows, columns = images.shape[1:3]
     if (rows, columns) == (size, size):
         return images
     planes = images.permute(0, 3, 1, 2)

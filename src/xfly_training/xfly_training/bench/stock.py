@@ -41,7 +41,7 @@ class Stock(Backbone):
             states = states.view(-1, half, half, 2, 2, self.fast_width).transpose(2, 3)
         return states.reshape(len(images), self.fast_tokens, self.fast_width)
 
-    def keyframe_tokens(self, images: Tensor, counts: np.ndarray) -> Tensor:
+    def keyframe_tokens(self, images: Tensor, counts: np.ndarray, tokens: Sequence[list[int]]) -> Tensor:
         return images  # `slow` runs the tower itself
 
     def slow(self, tokens: Sequence[list[int]], keyframes: Tensor | None, counts: np.ndarray) -> SlowTokens:

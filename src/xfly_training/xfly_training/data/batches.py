@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.model.motion import Motion, keyframe_steps, observe_motion
-from xfly_policy.model.network import Fused
+from xfly_policy.model.motion import keyframe_steps, observe_motion
+from xfly_policy.model.network import Fused, Observation
 from xfly_policy.policy import Policy
 
 
@@ -25,6 +24,14 @@ class Hints(NamedTuple):
     depth: Tensor | None  # (B, patches, 16) metres
 
 
+class SearchTargets(NamedTuple):
+    """Targets for a policy that searches. They are never inputs."""
+
+    absent: Tensor  # (B,) bool: the thing named is not there
+    give_up: Tensor  # (B,) bool: and the look round is over
+    landmark: Tensor  # (B, 3): else its centre, forward and left, and its radius, in metres
+
+
 @dataclass(frozen=True)
 class Batch:
     """B = G W observations with their labels. Each W in a run share an instruction and its keyframes."""
@@ -37,6 +44,7 @@ class Batch:
     controls: np.ndarray  # (B, 8, 4), metres and radians
     stop: np.ndarray  # (B,) bool
     hints: Hints | None = None
+    search: SearchTargets | None = None
 
 
 class Source(Protocol):
@@ -48,23 +56,22 @@ class Source(Protocol):
 Mixture = Sequence[tuple[Source, float]]  # each with its share of a batch
 
 
-def observe(policy: Policy, windows: Batch) -> tuple[Tensor, SlowTokens, Motion]:
+def observe(policy: Policy, batch: Batch) -> Observation:
     """What the network would be given, had `Pilot` flown these tracks."""
-    backbone = policy.backbone
-    taken, counts = keyframe_steps(windows.steps, policy.config)
-    counts = counts[:: len(windows.steps) // len(windows.instructions)]
+    backbone, run = policy.backbone, len(batch.steps) // len(batch.instructions)
+    taken, counts = keyframe_steps(batch.steps, policy.config)
+    counts, tokens = counts[::run], backbone.tokenize(batch.instructions)
     with torch.no_grad(), policy.autocast():
-        fast = backbone.fast(windows.images)
-        keyframes = None if windows.keyframes is None else backbone.keyframe_tokens(windows.keyframes, counts)
-        slow = backbone.slow(backbone.tokenize(windows.instructions), keyframes, counts)
-    return (
-        fast,
-        slow,
-        observe_motion(windows.tracks, windows.steps, taken[:, -1], policy.config, policy.device),
+        frame = backbone.look(batch.images, [row for row in tokens for _ in range(run)])
+        keyframes = None
+        if batch.keyframes is not None:
+            keyframes = backbone.keyframe_tokens(batch.keyframes, counts, tokens)
+        slow = backbone.slow(tokens, keyframes, counts)
+    return Observation(
+        frame, slow, observe_motion(batch.tracks, batch.steps, taken, policy.config, policy.device)
     )
 
 
-def perceive(policy: Policy, windows: Batch) -> Fused:
+def perceive(policy: Policy, batch: Batch) -> Fused:
     """Call it under autocast."""
-    fast, slow, motion = observe(policy, windows)
-    return policy.network.fuse(fast, policy.network.read(slow), motion)
+    return policy.network(observe(policy, batch))

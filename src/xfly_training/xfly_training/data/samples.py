@@ -9,6 +9,7 @@ import numpy as np
 from xfly_core.geometry import CHUNK, controls_between
 from xfly_core.tasks import Task
 from xfly_training.experts.route_following import LegProgress, follow, split_legs
+from xfly_training.experts.search import Searches
 
 POINTS = ("flights", "steps", "controls", "stop")  # the fields of `Samples` with a row for each point
 
@@ -45,6 +46,10 @@ class Routes:
         for row, task in zip(buildings, self.tasks, strict=True):
             row[: len(task.legs)] = [leg.building for leg in task.legs[: len(row)]]
         return buildings
+
+    @cached_property
+    def searches(self) -> Searches:
+        return Searches.of(self.tasks)
 
     def progress(self, tracks: np.ndarray, flights: np.ndarray, steps: np.ndarray) -> LegProgress:
         return follow(*self.legs, tracks, flights, steps)

@@ -12,13 +12,13 @@ import numpy as np
 import torch
 
 from xfly_core.geometry import CHUNK, distance, poses_after, wrap_angle
+from xfly_core.stopping import first_stop
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_training.data.batches import perceive
 from xfly_training.data.recorded import Recordings
 from xfly_training.data.training_set import Episode
 from xfly_training.evaluation import flights_at_once
-from xfly_training.metrics import first_stop
 
 CONTROL_ERRORS = ("control_error", "yaw_error", "endpoint_error")  # metres, degrees, metres
 STOP_RATES = ("stop_inside", "stop_outside", "stop_never")  # percent; they sum to 100
@@ -80,7 +80,7 @@ def _decisions(policy: Policy, recordings: Recordings, k: int, seed: int) -> Ite
         with torch.no_grad(), policy.autocast():
             fused = perceive(policy, windows)
             start = to_device(config.noise_scale * np.array(noise, np.float32), policy.device)
-            chunks = network.controller.sample(start, network.controller.remember(fused.tokens))
+            chunks = network.controller.sample(start, network.controller.key_values(fused.tokens))
             chances = network.stop_logit(fused).cpu().double().sigmoid().numpy() * (windows.steps > 0)
         errors = control_errors(chunks.cpu().numpy() * np.array(config.control_scale), windows.controls)
         for (index, step), chance, error in zip(batch, chances, errors, strict=True):

@@ -13,7 +13,7 @@ from xfly_core.errors import require
 from xfly_core.geometry import distance, relative
 from xfly_core.tasks import Leg
 from xfly_policy.model.motion import keyframe_steps
-from xfly_policy.model.network import LEGS, WORDS
+from xfly_policy.model.token_network import LEGS, WORDS
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_sim_bridge.simulator import Frames, Simulator, Views

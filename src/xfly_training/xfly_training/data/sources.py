@@ -14,12 +14,16 @@ from xfly_policy.policy import Policy
 from xfly_policy.runtime.preparation import cropped_fov
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_sim_bridge.simulator import Simulator
+from xfly_sim_bridge.sketch.simulator import SketchSimulator
+from xfly_sim_bridge.sketch.tasks import sketch_tasks
 from xfly_sim_bridge.worlds import open_simulator
 from xfly_training.data.batches import Mixture, Source
+from xfly_training.data.mapped import MappedSource
 from xfly_training.data.recorded import EMBEDDED, RecordedSource, Recordings, read_shares
 from xfly_training.data.samples import expert_samples
 from xfly_training.data.simulated import FOV_CHANGE, TILT, SimulatedSource
 from xfly_training.data.task_prefetcher import TaskPrefetcher
+from xfly_training.imitation.searching import search_demonstrations
 from xfly_training.job import Job
 
 HELD_OUT_SHARE = 10  # one route in this many of a task file is kept for validation, up to HELD_OUT_MOST
@@ -44,6 +48,8 @@ class DataSources:
 
     @cached_property
     def simulator(self) -> Simulator:
+        if self.world.scene == "sketch":
+            return SketchSimulator(self.device)
         scenes = {task.scene for tasks in self._listed for task in tasks} if self.world.tasks else ()
         return open_simulator(self.world, self.device, scenes)
 
@@ -57,6 +63,8 @@ class DataSources:
 
         Where they will be asked for `again`, the next round's are made ahead.
         """
+        if self.world.scene == "sketch":
+            return sketch_tasks("train", count, int(np.random.default_rng(seed).integers(2**62)))
         if self.world.tasks is None:
             return self._maker.tasks(count, seed, again)
         listed = self._listed[0]
@@ -64,6 +72,8 @@ class DataSources:
 
     def held_out(self, count: int) -> list[Task]:
         """Tasks that are never trained on, for choosing weights."""
+        if self.world.scene == "sketch":
+            return sketch_tasks("val", count, 0)
         if self.world.tasks is None:
             return make_tasks("val", count, 0, self.world.scene)
         return self._listed[1][:count]
@@ -72,6 +82,12 @@ class DataSources:
         """The expert's windows for one round."""
         drawn, recorded = self._proportions()
         sources: list[tuple[Source, float]] = []
+        if policy.backbone.searches:
+            require(not self.recordings, "the `open` preset learns from a simulator, and cannot take --data")
+            flown = search_demonstrations(
+                self.simulator, self.tasks(routes, seed), np.random.default_rng(seed)
+            )
+            return [(MappedSource(flown, self.simulator, policy, seed), 1.0)]
         if self.simulated:
             samples = expert_samples(self.tasks(routes, seed))
             sources.append((SimulatedSource(samples, self.simulator, policy), drawn))
@@ -90,9 +106,11 @@ class DataSources:
         """The most common one."""
         return Counter(task.camera for task in self._sample).most_common(1)[0][0]
 
-    def lenses(self, trained: Camera) -> list[tuple[float, float]]:
-        """The fields of view and the pitches that training shows a policy that crops to `trained`."""
-        shown = []
+    def lenses(self, policy: Policy) -> list[tuple[float, float]]:
+        """The fields of view and the pitches that training shows a policy."""
+        if policy.backbone.searches:
+            return [(round(task.camera.fov), round(task.camera.pitch)) for task in self._sample]
+        shown, trained = [], policy.config.camera
         if self.recordings:
             for camera in {task.camera for task in self.recordings.tasks(SCALE_ROUTES)}:
                 shown.append((round(cropped_fov(camera, trained), 3), camera.pitch))

@@ -92,7 +92,7 @@ def accelerate(policy: Policy) -> None:
         (backbone, "fast"),
         (backbone, "encode"),
         (network, "read"),
-        (policy, "weigh"),
+        (policy, "condition"),
         (network.controller, "sample"),
     ):
         setattr(owner, name, replayed_inference(policy, getattr(owner, name)))

@@ -7,9 +7,9 @@ line that no camera shows, and after turning toward something unseen it waits fo
 import math
 from collections.abc import Callable
 
-import numba
 import numpy as np
 
+from xfly_core.compiled import cached_njit
 from xfly_core.geometry import CHUNK, MAX_STEP, MAX_TURN, controls_between
 from xfly_training.experts.route_following import ARRIVED, EAST, NORTH, LegProgress, X, Y, Z, remaining
 
@@ -49,12 +49,12 @@ def _corridor(leg: np.ndarray, poses: np.ndarray, lookahead: float) -> np.ndarra
     return np.concatenate([corners, heights[..., None]], axis=-1)
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _pursue(
     legs: np.ndarray,
     counts: np.ndarray,

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from xfly_core.compiled import cached_njit
 from xfly_core.geometry import MAX_STEP
 
 ARRIVED = MAX_STEP / 2  # metres short of a leg's end at which the next begins
@@ -21,7 +21,7 @@ class LegProgress(NamedTuple):
     just_arrived: np.ndarray  # it flew into this leg, and has not halted to turn or climb yet
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def split_legs(routes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(F, T, 4) routes to (F, L, 6) legs and (F,) counts. A leg is any turn or climb, then a straight run."""
     legs, counts = np.zeros((routes.shape[0], routes.shape[1], 6)), np.zeros(len(routes), np.int64)
@@ -48,13 +48,13 @@ def split_legs(routes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return legs[:, : counts.max()].copy(), counts
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def remaining(leg: np.ndarray, pose: np.ndarray) -> float:
     """Metres still to fly along a leg; negative past its end."""
     return (leg[X] - pose[0]) * leg[EAST] + (leg[Y] - pose[1]) * leg[NORTH]
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _follow(
     legs: np.ndarray, counts: np.ndarray, tracks: np.ndarray, flights: np.ndarray, steps: np.ndarray
 ) -> np.ndarray:

@@ -9,14 +9,15 @@ import torch
 from torch import nn
 
 from xfly_core.errors import require
-from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
+from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
+from xfly_core.goals import Goals
+from xfly_core.stopping import first_stop
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
 from xfly_training.engine import ranks
 from xfly_training.engine.train_state import Weights, copied_weights
 from xfly_training.evaluation import flights_at_once
-from xfly_training.metrics import first_stop
 from xfly_training.rollout.flight_batch import FlightBatch
 from xfly_training.rollout.flying import fly, route_seeds
 
@@ -25,6 +26,8 @@ THRESHOLDS = np.arange(-6, 6.25, 0.25)  # the logit that becomes an even chance
 # What a doubling of the scale, or a shift of the threshold by 2, must gain: a share of all flights, and
 # some flights more. Without a price, the best scale is infinite and one lucky flight can move the threshold.
 PRICE_SHARE, PRICE_FLIGHTS = 3e-4, 0.5
+# In successes, where the policy has the choice of giving up instead. Else a STOP is always worth the try.
+FALSE_STOP_COST = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +35,7 @@ _log = logging.getLogger(__name__)
 class Calibration(NamedTuple):
     scale: float
     bias: float
-    before: float  # percent of the flights expected to end with a STOP inside the goal region
+    before: float  # percent of flights expected to STOP inside the goal region, less the cost of false STOPs
     after: float
 
 
@@ -45,8 +48,7 @@ def fly_to_the_end(
     flights = FlightBatch.joined(
         ranks.chained([fly(policy, simulator, tasks[own], seeds[own], k) for own in batches])
     )
-    goals = np.array([task.goal for task in tasks])
-    return flights, distance(flights.anchors, goals[:, None]) < SUCCESS_RADIUS
+    return flights, Goals.of(tasks).distance(flights.anchors) < SUCCESS_RADIUS
 
 
 def calibrate_stop(
@@ -56,7 +58,12 @@ def calibrate_stop(
     flights, inside = fly_to_the_end(policy, simulator, tasks, seed, k)
     whole = ~flights.failed
     require(whole.any(), "every flight to calibrate STOP on failed; is the simulator running?")
-    best = best_calibration(flights.stop_logit[whole], flights.legal[whole], inside[whole])
+    best = best_calibration(
+        flights.stop_logit[whole],
+        flights.legal[whole],
+        inside[whole],
+        FALSE_STOP_COST * policy.backbone.searches,
+    )
     last = cast(nn.Linear, policy.network.stop_head[-1])
     with torch.no_grad():
         last.weight.mul_(best.scale)
@@ -93,12 +100,16 @@ def stop_chances(logits: np.ndarray, legal: np.ndarray) -> np.ndarray:
     return legal * (1 + np.tanh(logits / 2)) / 2
 
 
-def best_calibration(logits: np.ndarray, legal: np.ndarray, inside: np.ndarray) -> Calibration:
+def best_calibration(
+    logits: np.ndarray, legal: np.ndarray, inside: np.ndarray, false_stop_cost: float = 0.0
+) -> Calibration:
     """From (B, D) decisions. Only a STOP counts: a policy that hovers at its goal must still say so."""
 
     def success(scale: float, threshold: float) -> float:
         probability = stop_chances(scale * (logits - threshold), legal)
-        return float((first_stop(probability)[:, :-1] * inside).sum(axis=1).mean())
+        return float(
+            (first_stop(probability)[:, :-1] * np.where(inside, 1, -false_stop_cost)).sum(axis=1).mean()
+        )
 
     table = np.array([[success(scale, threshold) for threshold in THRESHOLDS] for scale in SCALES])
     change = np.log2(SCALES)[:, None] + np.abs(THRESHOLDS) / 2

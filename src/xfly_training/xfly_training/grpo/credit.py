@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from xfly_core.errors import require
-from xfly_core.geometry import SUCCESS_RADIUS, distance
+from xfly_core.geometry import SUCCESS_RADIUS
 from xfly_training.grpo.groups import Groups
 from xfly_training.grpo.rewards import returns_to_go, rewards_of
 from xfly_training.grpo.settings import Grpo
@@ -77,7 +77,7 @@ def advantages(returns: np.ndarray, active: np.ndarray, settings: Grpo) -> np.nd
 
 def rank_pairs(groups: Groups, made: np.ndarray, settings: Grpo) -> np.ndarray:
     """(P, 3): the attempt that was right to stop, the one that was wrong to, and the depth of both."""
-    to_goal = distance(groups.flights.anchors, groups.goals[:, None])
+    to_goal = groups.goals.distance(groups.flights.anchors)
     right = made & groups.flights.legal & (groups.overrides[:, None] > 0) & (to_goal < SUCCESS_RADIUS)
     arrives = np.logical_or.accumulate(right[:, ::-1], axis=1)[:, ::-1]  # so a STOP before was overridden
     wrong = groups.sampled_stop & arrives & (to_goal > SUCCESS_RADIUS + settings.reward.margin)

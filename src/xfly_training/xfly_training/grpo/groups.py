@@ -1,19 +1,20 @@
 """Flies each task several times with exploration, and keeps what the gradient pass would otherwise redo."""
 
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET
+from xfly_core.goals import Goals
 from xfly_core.tasks import Task
 from xfly_policy.backbones.base import SlowTokens
 from xfly_policy.model.layers import KVCache
-from xfly_policy.pilot import Sampler
+from xfly_policy.pilot import Pilot, Sampler
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_sim_bridge.simulator import Simulator
@@ -23,7 +24,7 @@ from xfly_training.evaluation import flights_at_once
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.transitions import Transitions
 from xfly_training.rollout.flight_batch import FlightBatch
-from xfly_training.rollout.flying import Finished, fly
+from xfly_training.rollout.flying import fly
 
 # From noise, memories and kicks to the chunk, and to the `states` and `invalid` of a `Reading`.
 Solver = Callable[[Tensor, list[KVCache], Tensor], tuple[Tensor, Tensor, Tensor]]
@@ -34,7 +35,7 @@ class Groups:
     """The B attempts of an update, task after task. Every rank has them all."""
 
     flights: FlightBatch
-    goals: np.ndarray  # (B, 3)
+    goals: Goals  # (B,)
     overrides: np.ndarray  # (B,) sampled STOPs to be flown past; 0 in a free attempt
     sampled_stop: np.ndarray  # (B, D) bool, overridden or not
     invalid: np.ndarray  # (B, D) bool: the chunk was not finite, and a hover took its place
@@ -45,11 +46,11 @@ class Reading:
     """One pass of the slow path, and the N decisions that rested on it. Only their own rank has it."""
 
     slow: SlowTokens
-    step: int  # at which it was made
+    keyframe_steps: list[int]  # as the pilot's
     contexts: np.ndarray  # (N,) rows of `slow`
     attempts: np.ndarray  # (N,)
     depths: np.ndarray  # (N,)
-    fast: Tensor  # (N, fast_tokens, fast_width)
+    frames: Tensor  # (N, fast_tokens, fast_width)
     states: Tensor  # (N, S, 8, 4): the chunk before each stochastic step
     kicks: Tensor  # (N, S, 8, 4): the noise that the step added
     invalid: Tensor  # (N,) bool
@@ -96,7 +97,7 @@ def fly_groups(
     stop_above = rng.logistic(scale=settings.temperature, size=shape)
     overriding = np.arange(shape[0]) % size >= size - settings.overriding
     overrides = overriding * rng.integers(1, settings.most_overrides + 1, shape[0])
-    goals = np.repeat([task.goal for task in tasks], size, axis=0)
+    goals = Goals.of(tasks)[np.arange(len(tasks)).repeat(size)]
 
     def finished(first: int, flights: FlightBatch, rows: np.ndarray, depth: int) -> np.ndarray:
         sampled = flights.legal[rows] & (flights.stop_logit[rows] > stop_above[first + rows])
@@ -105,9 +106,11 @@ def fly_groups(
     parts, readings = [], []
     for own in ranks.batches(len(tasks), max(flights_at_once(policy) // size, 1)):
         first = own.start * size
-        recorder = _Recorder(policy, settings, solve, kicks, first)
-        parts.append(recorder.fly(simulator, tasks[own], seeds[own], partial(finished, first)))
-        readings += recorder.readings
+        recorder, ends = _Recorder(solve, kicks, first), partial(finished, first)
+        parts.append(
+            fly(policy, simulator, tasks[own], seeds[own], settings.k, ends, None, recorder.sampler, size)
+        )
+        readings += recorder.readings()
 
     invalid = np.zeros(shape, bool)
     for reading in readings:
@@ -120,58 +123,37 @@ def fly_groups(
 
 
 class _Recorder:
-    """Stands in for a rollout's backbone and sampler, and notes what passes through them."""
+    """A rollout's sampler. It notes what the pilot saw at each decision, and each stochastic step."""
 
-    def __init__(self, policy: Policy, settings: Grpo, solve: Solver, kicks: Tensor, first: int) -> None:
-        self.settings, self.solve, self.kicks, self.first = settings, solve, kicks, first
-        self.policy, self.backbone = policy, policy.backbone
-        self.readings: list[Reading] = []
-        self.decisions: list[tuple[np.ndarray, np.ndarray, np.ndarray, Tensor, Tensor, Tensor, Tensor]] = []
+    def __init__(self, solve: Solver, kicks: Tensor, first: int) -> None:
+        self.solve, self.kicks, self.first = solve, kicks, first
+        self.decisions: list[Reading] = []  # one for each depth
 
-    def fly(
-        self, simulator: Simulator, tasks: Sequence[Task], seeds: np.ndarray, finished: Finished
-    ) -> FlightBatch:
-        watched, settings = copy.copy(self.policy), self.settings
-        watched.backbone = copy.copy(self.backbone)
-        vars(watched.backbone).update(fast=self._fast, slow=self._slow)
-        flights = fly(
-            watched, simulator, tasks, seeds, settings.k, finished, None, self._sampler_for, settings.attempts
-        )
-        self._close_reading()
-        return flights
+    def sampler(self, pilot: Pilot, rows: np.ndarray, depth: int) -> Sampler:
+        def sample(noise: Tensor, memories: list[KVCache]) -> Tensor:
+            assert pilot.slow is not None
+            attempts, depths = self.first + rows, np.full_like(rows, depth)
+            kicks = self.kicks[to_device(attempts, noise.device), depth]
+            chunk, states, invalid = self.solve(noise, memories, kicks)
+            read = pilot.slow, pilot.keyframe_steps, pilot.slow_rows
+            self.decisions.append(Reading(*read, attempts, depths, pilot.frame, states, kicks, invalid))
+            return chunk
 
-    def _sampler_for(self, rows: np.ndarray, depth: int) -> Sampler:
-        self.attempts, self.depth = self.first + rows, depth
-        self.alike = self.settings.attempts if depth == 0 else 1  # a group's start is encoded once
-        return self._sample
+        return sample
 
-    def _close_reading(self) -> None:
-        if self.decisions:
-            contexts, attempts, depths, *tensors = zip(*self.decisions, strict=True)
-            arrays = np.concatenate(contexts), np.concatenate(attempts), np.concatenate(depths)
-            self.readings.append(Reading(self.slow, self.read_at, *arrays, *map(torch.cat, tensors)))
-            self.decisions = []
+    def readings(self) -> list[Reading]:
+        by_pass = groupby(self.decisions, key=lambda decision: decision.keyframe_steps)
+        return [_joined(list(decisions)) for _, decisions in by_pass]
 
-    def _fast(self, images: Tensor) -> Tensor:
-        self.fast = self._repeated(self.backbone.fast(images[:: self.alike].contiguous()))
-        return self.fast
 
-    def _slow(self, tokens: Sequence[list[int]], keyframes: Tensor | None, counts: np.ndarray) -> SlowTokens:
-        self._close_reading()
-        some = slice(None, None, self.alike)
-        self.slow = self.backbone.slow(
-            tokens[some], None if keyframes is None else keyframes[some], counts[some]
-        )
-        self.readers, self.read_at = self.attempts[some], self.depth * self.settings.k
-        return SlowTokens._make(None if part is None else self._repeated(part) for part in self.slow)
-
-    def _repeated(self, values: Tensor) -> Tensor:
-        return values if self.alike == 1 else values.repeat_interleave(self.alike, dim=0)
-
-    def _sample(self, noise: Tensor, memories: list[KVCache]) -> Tensor:
-        kicks = self.kicks[to_device(self.attempts, noise.device), self.depth]
-        chunk, states, invalid = self.solve(noise, memories, kicks)
-        contexts = np.searchsorted(self.readers, self.attempts, "right") - 1
-        depths = np.full_like(contexts, self.depth)
-        self.decisions.append((contexts, self.attempts, depths, self.fast, states, kicks, invalid))
-        return chunk
+def _joined(parts: list[Reading]) -> Reading:
+    """Decisions that rested on the same pass."""
+    arrays = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in ("contexts", "attempts", "depths")
+    }
+    tensors = {
+        name: torch.cat([getattr(part, name) for part in parts])
+        for name in ("frames", "states", "kicks", "invalid")
+    }
+    return Reading(parts[0].slow, parts[0].keyframe_steps, **arrays, **tensors)

@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.model.motion import Motion, observe_motion
-from xfly_policy.model.network import Network
+from xfly_policy.model.motion import observe_motion
+from xfly_policy.model.network import Heads, Network, Observation
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_training.engine.compiling import WORTH_COMPILING, compile_blocks, launch_bound, replayed_training
@@ -22,6 +22,7 @@ from xfly_training.imitation.trainer import easy_shard
 from xfly_training.rollout.flight_batch import FlightBatch
 
 LONGEST_RUN = 4  # decisions that share one pass over their slow tokens
+GIVE_UP_KL = 10.0  # times the weight of the other divergences
 
 
 class Replay:
@@ -73,47 +74,43 @@ class Replay:
             to_device(reading.contexts[chosen[:, 0]], policy.device),
         )
         slow = SlowTokens._make(None if part is None else part[contexts] for part in reading.slow)
-        fast, kicks = reading.fast[index], reading.kicks[index]
+        frames, kicks = reading.frames[index], reading.kicks[index]
         states = reading.states[index].masked_fill(reading.invalid[index, None, None, None], 0)
         steps = flights.k * reading.depths[rows]
         tracks = flights.tracks[reading.attempts[rows], : steps.max() + 1]
-        motion = observe_motion(
-            tracks, steps, np.full_like(steps, reading.step), policy.config, policy.device
-        )
-        return fast, slow, motion, states, kicks, to_device(steps > 0, policy.device)
+        taken = np.tile(reading.keyframe_steps, (len(steps), 1))
+        motion = observe_motion(tracks, steps, taken, policy.config, policy.device)
+        return Observation(frames, slow, motion), states, kicks, to_device(steps > 0, policy.device)
 
     def _learn(
-        self,
-        fast: Tensor,
-        slow: SlowTokens,
-        motion: Motion,
-        states: Tensor,
-        kicks: Tensor,
-        legal: Tensor,
-        credit: Tensor,
+        self, observation: Observation, states: Tensor, kicks: Tensor, legal: Tensor, credit: Tensor
     ) -> Tensor:
         policy, transitions = self.policy, self.transitions
         control_weight, stop_weight, kl_weight, executed = credit
 
-        def decide(network: Network) -> tuple[Tensor, Tensor]:
+        def decide(network: Network) -> tuple[Tensor, Heads]:
             with policy.autocast():
-                fused = network.fuse(fast, network.read(slow), motion)
-                memories = network.controller.remember(fused.tokens)
-                times = transitions.times.repeat(len(fast))
+                fused = network(observation)
+                memories = network.controller.key_values(fused.tokens)
+                times = transitions.times.repeat(len(states))
                 velocity = network.controller.velocity(states.flatten(0, 1), times, memories)
-                logit = network.stop_logit(fused)
-            return transitions.mean(states, velocity.view_as(states)), logit
+                heads = network.heads(fused)
+            return transitions.mean(states, velocity.view_as(states)), heads
 
-        mean, logit = decide(policy.network)
+        mean, heads = decide(policy.network)
+        logit = heads.stop_logit
         # The step reached its mean plus its kick. Taking that mean from this pass, not from the rollout,
         # keeps their bf16 rounding, which is as large as the fast modes' noise, out of the gradient.
         loss = control_weight @ transitions.log_density(mean.detach() + kicks, mean) + stop_weight @ logit
         divergence = loss.new_zeros(())
         if self.reference:
             with torch.no_grad():
-                first_mean, first_logit = decide(self.reference)
+                first_mean, first = decide(self.reference)
             temperature = self.settings.temperature
-            stop = stop_divergence(logit / temperature, first_logit / temperature) * legal
+            stop = stop_divergence(logit / temperature, first.stop_logit / temperature) * legal
+            if heads.give_up_logit is not None and first.give_up_logit is not None:
+                # No reward reaches this head, so only the divergence keeps it as it was.
+                stop = stop + GIVE_UP_KL * stop_divergence(heads.give_up_logit, first.give_up_logit)
             divergence = kl_weight @ (transitions.divergence(mean, first_mean, executed.long()) + stop)
         (loss + divergence).backward()
         return divergence.detach()

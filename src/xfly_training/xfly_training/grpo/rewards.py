@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xfly_core.geometry import CONTROL_BUDGET, MAX_TURN, SUCCESS_RADIUS, controls_between, distance
+from xfly_core.goals import Goals
 from xfly_training.grpo.settings import Reward
 from xfly_training.rollout.flight_batch import FlightBatch
 
@@ -22,16 +23,19 @@ class Rewards(NamedTuple):
 
 
 def rewards_of(
-    flights: FlightBatch, goals: np.ndarray, stopped: np.ndarray, invalid: np.ndarray, settings: Reward
+    flights: FlightBatch, goals: Goals, stopped: np.ndarray, invalid: np.ndarray, settings: Reward
 ) -> Rewards:
-    """For (B, 3) goals. Of the (B, D) decisions, a few `stopped` their flight, or had an `invalid` chunk."""
-    to_goal = distance(flights.tracks, goals[:, None])
+    """Of the (B, D) decisions, a few `stopped` their flight, or had an `invalid` chunk."""
+    to_goal = goals.distance(flights.tracks)
     entered = np.logical_or.accumulate(to_goal < SUCCESS_RADIUS, axis=1)
     left = (entered & (to_goal > SUCCESS_RADIUS + settings.margin)).any(axis=1)
-    success, said_stop = (to_goal[:, -1] < SUCCESS_RADIUS) & ~flights.collided, stopped.any(axis=1)
-    ending = np.where(
-        success, settings.success * said_stop, -settings.failure - settings.unstopped * ~said_stop
-    )
+    said_stop = stopped.any(axis=1)
+    arrived = (to_goal[:, -1] < SUCCESS_RADIUS) & ~flights.collided & (said_stop | ~goals.outlined)
+    rightly_gave_up = goals.absent & flights.gave_up
+    success = arrived | rightly_gave_up
+    penalty = settings.failure + np.where(said_stop, settings.false_stop, settings.unstopped)
+    penalty += settings.collision * flights.collided
+    ending = np.where(success, settings.success * (said_stop | rightly_gave_up), -penalty)
     outcome = ending + settings.entry * entered[:, -1] - settings.leaving * left
 
     flown = np.arange(CONTROL_BUDGET) < flights.lengths[:, None]

@@ -37,9 +37,11 @@ class Exploration:
 class Reward:
     """Bonuses and penalties alike are given as sizes."""
 
-    success: float = 20.0  # for STOP inside the region
+    success: float = 20.0  # for STOP inside the region, or for giving up on a thing that is absent
     unstopped: float = 10.0  # for a failure that ends without STOP
     failure: float = 4.51  # for any failure: more than `entry` and all `progress` together
+    false_stop: float = 0.0  # ours: more for a STOP outside the region
+    collision: float = 0.0  # ours
     entry: float = 2.0
     leaving: float = 1.5
     margin: float = 2.0  # metres beyond the region from where a flight has left it

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from xfly_core.errors import require
-from xfly_core.geometry import SUCCESS_RADIUS, distance, step_lengths, wrap_angle
+from xfly_core.geometry import SUCCESS_RADIUS, step_lengths, wrap_angle
+from xfly_core.goals import Goals
 from xfly_core.tasks import Task
 from xfly_training.grpo.credit import Results
 from xfly_training.grpo.settings import Mix
@@ -19,10 +20,11 @@ LEAST_INTEREST = 0.02  # also that of a task which was never flown
 class TaskMix:
     def __init__(self, tasks: Sequence[Task], settings: Mix) -> None:
         self.settings = settings
+        to_goal = Goals.of(tasks).distance(np.array([task.start for task in tasks]))
         self.tasks = [
             task
-            for task in tasks
-            if len(task.poses) > FEWEST_STEPS and distance(task.start, task.goal) >= SUCCESS_RADIUS
+            for task, metres in zip(tasks, to_goal, strict=True)
+            if task.absent or (len(task.poses) > FEWEST_STEPS and metres >= SUCCESS_RADIUS)
         ]
         require(
             self.tasks,

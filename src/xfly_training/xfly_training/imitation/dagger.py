@@ -7,10 +7,12 @@ import numpy as np
 import torch
 
 from xfly_core.errors import require
-from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
+from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
+from xfly_core.goals import Goals
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_training.data.batches import Mixture, Source, perceive
+from xfly_training.data.mapped import MappedSource
 from xfly_training.data.samples import POINTS, Routes, Samples, expert_samples
 from xfly_training.data.simulated import SimulatedSource
 from xfly_training.data.sources import DataSources
@@ -18,18 +20,21 @@ from xfly_training.engine import ranks
 from xfly_training.engine.run_dir import RunDir
 from xfly_training.evaluation import flights_at_once
 from xfly_training.imitation.labelling import pursuit_samples, recovery_samples
+from xfly_training.imitation.searching import search_samples
 from xfly_training.imitation.trainer import Fit, fit
+
+LABELLERS = {"recovery": recovery_samples, "pursuit": pursuit_samples, "search": search_samples}
 
 
 @dataclass(frozen=True)
 class Dagger:
     """The defaults are the paper's."""
 
-    labels: Literal["recovery", "pursuit"] = "recovery"
+    labels: Literal["recovery", "pursuit", "search"] = "recovery"
     routes: int = 8192  # flown in a round
     shard: int | None = None  # routes flown at once; None: what the device holds with ease
     k: int = CHUNK
-    # With recovery labels, each round trains anew on all that was collected; pursuit runs one `fit`.
+    # With recovery labels, each round trains anew on all that was collected; the others run one `fit`.
     rounds: int = 3
     epochs: int = 3
     validation_windows: int = 1024
@@ -41,11 +46,16 @@ class Dagger:
             require(value is None or value > 0, f"dagger.{name} must be above 0, not {value}")
         length = self.fit.steps or self.fit.minutes
         require(
-            self.labels == "recovery" or length, "pursuit labels need dagger.fit.steps or dagger.fit.minutes"
+            self.labels == "recovery" or length,
+            f"{self.labels} labels need dagger.fit.steps or dagger.fit.minutes",
         )
 
 
 def train_dagger(policy: Policy, settings: Dagger, data: DataSources, stage: RunDir, seed: int) -> None:
+    require(
+        (settings.labels == "search") == policy.backbone.searches,
+        f"dagger.labels={settings.labels} does not suit this policy: `search` is for the `open` preset alone",
+    )
     if settings.labels == "recovery":
         _train_in_rounds(policy, settings, data, stage, seed)
         return
@@ -53,6 +63,8 @@ def train_dagger(policy: Policy, settings: Dagger, data: DataSources, stage: Run
     def newest_flights(number: int) -> Mixture:
         routes = draw_routes(data, settings, [seed, number])
         samples = _collect(policy, settings, data, routes, [seed, number])
+        if policy.backbone.searches:
+            return [(MappedSource(samples, data.simulator, policy, [seed, number]), 1.0)]
         return [(SimulatedSource(samples, data.simulator, policy), 1.0)]
 
     fit(policy, settings.fit, stage, "dagger", seed, newest_flights)
@@ -97,11 +109,9 @@ def _train_in_rounds(policy: Policy, settings: Dagger, data: DataSources, stage:
 
 
 def draw_routes(data: DataSources, settings: Dagger, seed: list[int]) -> Routes:
-    tasks = [
-        task
-        for task in data.tasks(settings.routes, [2, *seed])
-        if distance(task.start, task.goal) >= SUCCESS_RADIUS
-    ]
+    drawn = data.tasks(settings.routes, [2, *seed])
+    to_goal = Goals.of(drawn).distance(np.array([task.start for task in drawn]))
+    tasks = [task for task, metres in zip(drawn, to_goal, strict=True) if metres >= SUCCESS_RADIUS]
     require(
         tasks, f"every route starts within {SUCCESS_RADIUS:g} m of its goal, so there is nothing to recover"
     )
@@ -109,7 +119,7 @@ def draw_routes(data: DataSources, settings: Dagger, seed: list[int]) -> Routes:
 
 
 def _collect(policy: Policy, settings: Dagger, data: DataSources, routes: Routes, seed: list[int]) -> Samples:
-    label = recovery_samples if settings.labels == "recovery" else pursuit_samples
+    label = LABELLERS[settings.labels]
     size = settings.shard or min(flights_at_once(policy), -(-len(routes.tasks) // ranks.world_size()))
     shards = [routes.tasks[first : first + size] for first in range(0, len(routes.tasks), size)]
     own = {}
@@ -135,7 +145,7 @@ def speed_error(policy: Policy, source: Source, windows: int) -> float:
         drawn = source.draw([index], size, 1)
         noise = to_device(np.random.default_rng(index).standard_normal(drawn.controls.shape), policy.device)
         with policy.autocast():
-            chunk = controller.sample(noise, controller.remember(perceive(policy, drawn).tokens))
+            chunk = controller.sample(noise, controller.key_values(perceive(policy, drawn).tokens))
         steps = np.linalg.norm(
             [chunk.cpu().numpy()[..., :3] * policy.config.control_scale[:3], drawn.controls[..., :3]], axis=-1
         )

@@ -1,10 +1,11 @@
 """Flies the learner and labels where it went: by the paper's recovery rule, or by pursuit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance
+from xfly_core.goals import Goals
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
@@ -22,21 +23,33 @@ JITTER = np.array([0.25, 0.25, 0.15, 0.02])  # per pose, at most, as a standard 
 GUST, GUST_CHANCE = np.array([2.5, 2.5, 1.0, 0.12]), 0.15  # over a chunk
 
 
+def disturbance(flights: int, rng: np.random.Generator) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """A function that pushes some rows' (R, n, 4) poses about, as a real vehicle would be."""
+    jitter = JITTER * rng.random((flights, 1, 1)) ** 2
+
+    def disturb(rows: np.ndarray, poses: np.ndarray) -> np.ndarray:
+        gust = GUST * rng.normal(size=(len(rows), 1, 4)) * (rng.random((len(rows), 1, 1)) < GUST_CHANCE)
+        rising = np.arange(1, poses.shape[1] + 1)[:, None] / CHUNK
+        return poses + jitter[rows] * rng.normal(size=poses.shape) + gust * rising
+
+    return disturb
+
+
 def recovery_samples(
     policy: Policy, simulator: Simulator, tasks: Sequence[Task], rng: np.random.Generator, k: int
 ) -> Samples:
     """The paper's: every anchor up to the first one inside the goal region, which is STOP."""
     routes = Routes(tasks)
-    goals = routes.poses[:, -1]
+    goals = Goals.of(tasks)
 
     def arrived(flights: FlightBatch, rows: np.ndarray, depth: int) -> np.ndarray:
-        return distance(flights.tracks[rows, depth * k], goals[rows]) < SUCCESS_RADIUS
+        return goals[rows].distance(flights.tracks[rows, depth * k]) < SUCCESS_RADIUS
 
     flown = fly(policy, simulator, tasks, rng.integers(2**31, size=len(tasks)), k, arrived)
     flights, depths = np.nonzero(flown.made)
     steps = k * depths
     poses = flown.tracks[flights, steps]
-    stop = distance(poses, goals[flights]) < SUCCESS_RADIUS
+    stop = goals[flights].distance(poses) < SUCCESS_RADIUS
     controls = recovery_label(routes.poses[flights], steps, poses) * ~stop[:, None, None]
     return Samples(routes, flown.tracks, flights, steps, controls, stop)
 
@@ -47,13 +60,8 @@ def pursuit_samples(
     """Ours: flights are pushed about like a real vehicle, until they are lost or linger at the goal."""
     routes = Routes(tasks)
     legs, counts = routes.legs
-    jitter = JITTER * rng.random((len(tasks), 1, 1)) ** 2
+    disturb = disturbance(len(tasks), rng)
     at_goal = np.zeros(len(tasks), int)
-
-    def disturb(rows: np.ndarray, poses: np.ndarray) -> np.ndarray:
-        gust = GUST * rng.normal(size=(len(rows), 1, 4)) * (rng.random((len(rows), 1, 1)) < GUST_CHANCE)
-        rising = np.arange(1, poses.shape[1] + 1)[:, None] / CHUNK
-        return poses + jitter[rows] * rng.normal(size=poses.shape) + gust * rising
 
     def should_stop(flights: np.ndarray, leg: np.ndarray, poses: np.ndarray) -> np.ndarray:
         return (leg == counts[flights] - 1) & (distance(poses, routes.poses[flights, -1]) < STOP_RADIUS)

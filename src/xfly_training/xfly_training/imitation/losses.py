@@ -1,7 +1,7 @@
 """The supervised loss of BC and DAgger."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -9,13 +9,18 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from xfly_core.openfly import STOP, nearest_actions
-from xfly_policy.model.network import LEGS, Fused, Network, ReadOut
+from xfly_policy.model.map_network import USUAL_RADIUS, grid_places
+from xfly_policy.model.network import Fused, Network, ReadOut
+from xfly_policy.model.token_network import LEGS, TokenNetwork
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
-from xfly_training.data.batches import Batch, Hints
+from xfly_training.data.batches import Batch, Hints, SearchTargets
 
 LABEL_SMOOTHING = 0.1
 NEAR, FAR = 10.0, 400.0  # metres: distances are learned as log(1 + d / NEAR), and no further than FAR
+TYPICAL_DEPTH = 2.0  # so compressed; the depth head starts from there
+WAYPOINT_WEIGHT, WORDS_WEIGHT = 3.0, 20.0  # within the hints, to bring each to about the others' size
+BLUR, BLUR_PER_METRE = 2.5, 0.07  # metres around a landmark's centre that count as being there
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,10 @@ class LossWeights:
     yaw: float = 0.05
     action: float = 0.2
     hints: float = 0.0  # ours: landmark, depth, words, leg, waypoint and goal
+    # For a policy that searches.
+    give_up: float = 0.3
+    whereabouts: float = 0.2
+    radius: float = 0.1
 
 
 class Targets(NamedTuple):
@@ -37,6 +46,7 @@ class Targets(NamedTuple):
     stop: Tensor  # (B,)
     action: Tensor  # (B,): the discrete action nearest to the first control
     hints: Hints | None
+    search: SearchTargets | None
 
 
 def targets_of(policy: Policy, windows: Batch) -> Targets:
@@ -44,7 +54,7 @@ def targets_of(policy: Policy, windows: Batch) -> Targets:
     action = np.where(windows.stop, STOP, nearest_actions(windows.controls[:, 0]))
     arrays = windows.controls / scale, scale, windows.stop.astype(float), action
     chunk, scales, stop, actions = (to_device(array, policy.device) for array in arrays)
-    return Targets(chunk, scales, stop, actions, windows.hints)
+    return Targets(chunk, scales, stop, actions, windows.hints, windows.search)
 
 
 def supervised_losses(
@@ -62,17 +72,27 @@ def supervised_losses(
         time = torch.rand(len(chunk), device=chunk.device)
     noise = torch.randn_like(chunk)
     noisy = torch.lerp(noise, chunk, time[:, None, None])
-    velocity = controller.velocity(noisy, time, controller.remember(fused.tokens))
+    velocity = controller.velocity(noisy, time, controller.key_values(fused.tokens))
+    heads = network.heads(fused)
+    flow_error = (velocity - (chunk - noise)).square().view(len(targets.stop), -1).mean(dim=1)
     terms = {
-        "flow": F.mse_loss(velocity, chunk - noise),
-        "stop": F.binary_cross_entropy_with_logits(network.stop_logit(fused), targets.stop),
+        "flow": flow_error.mean(),
+        "stop": F.binary_cross_entropy_with_logits(heads.stop_logit, targets.stop),
     }
+    if targets.search:
+        # No motion is right for a thing that is absent. So the controller learns where it is if it is there.
+        terms["flow"] = (flow_error * ~targets.search.give_up).mean()
+        terms |= search_losses(
+            cast(Tensor, heads.give_up_logit), cast(Tensor, fused.whereabouts), targets.search
+        )
     if weights.endpoint or weights.smoothness or weights.speed or weights.yaw:
         terms |= chunk_losses(noisy + (1 - time[:, None, None]) * velocity, chunk, targets.scale)
-    if weights.action:
+    if weights.action and isinstance(network, TokenNetwork):
         logits = network.action_head(fused.tokens[:, ReadOut.ACTION])
         terms["action"] = F.cross_entropy(logits, targets.action, label_smoothing=LABEL_SMOOTHING)
-    hints = _hint_losses(network, fused, targets.hints) if weights.hints and targets.hints else {}
+    hints = {}
+    if weights.hints and targets.hints and isinstance(network, TokenNetwork):
+        hints = _hint_losses(network, fused, targets.hints)
     weighted = [getattr(weights, name, 1.0) * term for name, term in terms.items()]
     weighted += [weights.hints * term for term in hints.values()]
     return terms | hints | {"loss": torch.stack(weighted).sum()}
@@ -100,24 +120,37 @@ def chunk_losses(estimate: Tensor, target: Tensor, scale: Tensor) -> dict[str, T
     }
 
 
-def _hint_losses(network: Network, fused: Fused, hints: Hints) -> dict[str, Tensor]:
+def search_losses(give_up_logit: Tensor, whereabouts: Tensor, targets: SearchTargets) -> dict[str, Tensor]:
+    centre, radius = targets.landmark[:, None, :2], targets.landmark[:, 2:].clamp(min=1)
+    blur = BLUR + BLUR_PER_METRE * centre.norm(dim=-1)
+    metres_off = (grid_places(centre.device) - centre).norm(dim=-1)
+    there = (-((metres_off / blur) ** 2) / 2).softmax(dim=1) * ~targets.absent[:, None]  # (B, places)
+    logits, log_radius = whereabouts.flatten(2).unbind(1)
+    return {
+        "give_up": F.binary_cross_entropy_with_logits(give_up_logit, targets.give_up.float()),
+        "whereabouts": F.kl_div(logits.log_softmax(dim=1), there, reduction="batchmean"),
+        "radius": (there * (log_radius - (radius / USUAL_RADIUS).log()).abs()).sum(dim=1).mean(),
+    }
+
+
+def _hint_losses(network: TokenNetwork, fused: Fused, hints: Hints) -> dict[str, Tensor]:
     waypoint = network.waypoint_head(fused.tokens[:, ReadOut.WAYPOINT])
     to_goal = network.goal_head(fused.tokens[:, ReadOut.CHUNK])[:, 0]
     legs = network.leg_head(fused.tokens[:, ReadOut.DIRECTION]).view(-1, LEGS)
     terms = {
-        "waypoint": 3 * F.l1_loss(waypoint, _compressed(hints.waypoint)),
+        "waypoint": WAYPOINT_WEIGHT * F.l1_loss(waypoint, _compressed(hints.waypoint)),
         "goal": F.l1_loss(to_goal, _compressed(hints.to_goal)),
         "leg": F.cross_entropy(legs, hints.legs.clamp(max=LEGS - 1).ravel()),
     }
     if fused.words is not None and hints.words is not None:
-        terms["words"] = 20 * F.binary_cross_entropy_with_logits(fused.words, hints.words.float())
+        terms["words"] = WORDS_WEIGHT * F.binary_cross_entropy_with_logits(fused.words, hints.words.float())
     if fused.patches is not None and hints.landmark is not None and hints.depth is not None:
         read = network.patch_head(fused.patches).float()
         # Which patches show the landmark, or, in a last class whose logit is 0, that none does.
         shares = F.normalize(F.pad(hints.landmark, (0, 1), value=1e-4), p=1, dim=1)
         looks = F.pad(read[..., 0], (0, 1)).log_softmax(dim=1)
         terms["landmark"] = F.kl_div(looks, shares, reduction="batchmean")
-        terms["depth"] = F.l1_loss(read[..., 1:], _compressed(hints.depth) - 2)
+        terms["depth"] = F.l1_loss(read[..., 1:], _compressed(hints.depth) - TYPICAL_DEPTH)
     return terms
 
 

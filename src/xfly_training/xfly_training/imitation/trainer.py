@@ -10,8 +10,7 @@ import torch
 from torch import Tensor
 
 from xfly_core.errors import require
-from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.model.motion import Motion
+from xfly_policy.model.network import Observation
 from xfly_policy.policy import Policy
 from xfly_training.data.batches import Mixture, observe
 from xfly_training.engine import ranks
@@ -131,28 +130,27 @@ class Learner:
             source, contexts = shards[index]
             torch.manual_seed(int(np.random.default_rng([*seed, index, 1]).integers(2**62)))
             windows = source.draw([*seed, index, 2], contexts, run)
-            terms = self.backward(*observe(policy, windows), targets_of(policy, windows))
+            terms = self.backward(observe(policy, windows), targets_of(policy, windows))
         return terms
 
-    def _backward(
-        self, fast: Tensor, slow: SlowTokens, motion: Motion, targets: Targets
-    ) -> dict[str, Tensor]:
+    def _backward(self, observation: Observation, targets: Targets) -> dict[str, Tensor]:
         settings, network = self.settings, self.policy.network
+        frame, slow, motion = observation
         if settings.text_noise:  # so that a word near a known one is read like it
             text = slow.text
             size = settings.text_noise * text.std(dim=-1, keepdim=True) * torch.rand_like(text[:, :1, :1])
             slow = slow._replace(text=text + size * torch.randn_like(text))
         kept = torch.rand_like(motion.history[..., :1]) >= settings.history_dropout
         with self.policy.autocast():
-            fused = network.fuse(fast, network.read(slow), motion._replace(history=motion.history * kept))
+            fused = network(Observation(frame, slow, motion._replace(history=motion.history * kept)))
             terms = supervised_losses(network, fused, targets, settings.weights, settings.every_flow_step)
-        (terms["loss"] * len(fast) / settings.batch).backward()
+        (terms["loss"] * len(frame) / settings.batch).backward()
         return {name: term.detach() for name, term in terms.items()}
 
 
 def easy_shard(policy: Policy) -> int:
-    vlm = policy.config.backbone.kind == "vlm"
+    """Windows that the device holds with ease in one backward pass."""
     if policy.device.type == "cpu":
-        return 4 if vlm else 16
+        return policy.backbone.flights_at_once["cpu"]
     gigabytes = torch.cuda.get_device_properties(policy.device).total_memory >> 30
-    return 2 ** int(math.log2(gigabytes * (2 if vlm else 32)))
+    return 2 ** int(math.log2(gigabytes * policy.backbone.windows_per_gigabyte))

@@ -62,7 +62,7 @@ def write_report(
 ) -> None:
     """The first of the named `flights` is the subject, and the rest are baselines. `city` draws the maps."""
     scores = {
-        name: [score(flight, task.goal, radius) for task, flight in zip(tasks, flown, strict=True)]
+        name: [score(flight, task, radius) for task, flight in zip(tasks, flown, strict=True)]
         for name, flown in flights.items()
     }
     subject = next(iter(flights))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xfly_core.geometry import CONTROL_BUDGET, MAX_STEP, SUCCESS_RADIUS, distance, poses_after
+from xfly_core.geometry import CONTROL_BUDGET, MAX_STEP, SUCCESS_RADIUS, poses_after
+from xfly_core.goals import Goals
 from xfly_core.tasks import Task
 from xfly_sim_bridge.simulator import Simulator
 from xfly_training.rollout.flight import Flight
@@ -22,11 +23,11 @@ def expert(tasks: Sequence[Task], simulator: Simulator) -> list[Flight]:
 
 def straight(tasks: Sequence[Task], simulator: Simulator, radius: float = SUCCESS_RADIUS) -> list[Flight]:
     """Straight ahead, for the one distance that scores best on these very tasks."""
-    starts, goals = np.array([task.start for task in tasks]), np.array([task.goal for task in tasks])
+    starts = np.array([task.start for task in tasks])
     controls = np.tile([MAX_STEP, 0, 0, 0], (len(tasks), CONTROL_BUDGET, 1))
     tracks = np.concatenate([starts[:, None], poses_after(starts, controls)], axis=1)
     hits = simulator.collides([task.scene for task in tasks], tracks[..., :3])
-    successes = (distance(tracks[:, 1:], goals[:, None]) < radius) & (hits.cumsum(axis=1) == 0)
+    successes = (Goals.of(tasks).distance(tracks[:, 1:]) < radius) & (hits.cumsum(axis=1) == 0)
     steps = successes.sum(axis=0).argmax() + 1
     return [_flown(track[: steps + 1], hit[:steps]) for track, hit in zip(tracks, hits, strict=True)]
 

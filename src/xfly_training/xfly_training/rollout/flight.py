@@ -14,3 +14,4 @@ class Flight:
     stop_probability: np.ndarray  # (D,)
     collided: bool = False
     failed: bool = False  # a render failed, or the policy's output was not finite
+    gave_up: bool = False  # its last decision was that the thing named is not there

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-import numba
 import numpy as np
 
+from xfly_core.compiled import cached_njit
 from xfly_core.geometry import CONTROL_BUDGET
 from xfly_training.rollout.flight import Flight
 
@@ -20,6 +20,7 @@ class FlightBatch:
     stop_probability: np.ndarray  # (B, D); zero where no legal decision was made
     collided: np.ndarray  # (B,)
     failed: np.ndarray  # (B,)
+    gave_up: np.ndarray  # (B,) at its last decision
 
     @classmethod
     def at(cls, starts: np.ndarray, k: int) -> "FlightBatch":
@@ -27,8 +28,8 @@ class FlightBatch:
         tracks = np.repeat(starts[:, None].astype(float), CONTROL_BUDGET + 1, axis=1)
         lengths, decisions = np.zeros((2, count), int)
         logit, probability = np.zeros((2, count, depths))
-        collided, failed = np.zeros((2, count), bool)
-        return cls(k, tracks, lengths, decisions, logit, probability, collided, failed)
+        collided, failed, gave_up = np.zeros((3, count), bool)
+        return cls(k, tracks, lengths, decisions, logit, probability, collided, failed, gave_up)
 
     @classmethod
     def joined(cls, parts: Sequence["FlightBatch"]) -> "FlightBatch":
@@ -48,7 +49,8 @@ class FlightBatch:
     @property
     def legal(self) -> np.ndarray:
         """(B, D): those that could have been STOP."""
-        return self.made & (np.arange(self.stop_logit.shape[1]) > 0)
+        depths = np.arange(self.stop_logit.shape[1])
+        return (depths > 0) & (depths < (self.decisions - self.gave_up)[:, None])
 
     def decide(self, rows: np.ndarray, stop_logit: np.ndarray, stop_probability: np.ndarray) -> None:
         self.stop_logit[rows, self.decisions[rows]] = stop_logit
@@ -70,10 +72,11 @@ class FlightBatch:
             self.stop_probability[row, :made],
             bool(self.collided[row]),
             bool(self.failed[row]),
+            bool(self.gave_up[row]),
         )
 
 
-@numba.njit(cache=True)
+@cached_njit()
 def _extend(
     tracks: np.ndarray, lengths: np.ndarray, rows: np.ndarray, poses: np.ndarray, clear: np.ndarray
 ) -> None:

@@ -31,46 +31,46 @@ def fly(
     k: int = CHUNK,
     finished: Finished | None = None,
     disturb: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
-    sampler_for: Callable[[np.ndarray, int], Sampler] | None = None,
+    sampler_for: Callable[[Pilot, np.ndarray, int], Sampler] | None = None,
     attempts: int = 1,
+    may_give_up: bool = True,
 ) -> FlightBatch:
-    """Fly until the budget, a collision, a failure or `finished`. `disturb(rows, poses)` moves a chunk.
+    """Fly until the budget, a collision, a failure, giving up or `finished`.
 
-    `sampler_for(rows, depth)` replaces the flow's solver. A task's `attempts` are neighbouring rows.
+    `disturb(rows, poses)` moves a chunk. `sampler_for(pilot, rows, depth)` replaces the flow's solver.
+    A task's `attempts` are neighbouring rows.
     """
     starts = np.array([task.start for task in tasks])
     pilot = Pilot(policy, [task.instruction for task in tasks], starts, seeds.tolist(), k)
-    each = np.arange(len(tasks)).repeat(attempts)
-    pilot.keep(each)
-    tasks, seeds, flights = (
-        [tasks[row] for row in each.tolist()],
-        seeds[each],
-        FlightBatch.at(starts[each], k),
-    )
     scenes = np.array([task.scene for task in tasks], dtype=object)
-    lens = tasks[0].camera
-    granule = GPU_GRANULE if policy.device.type == "cuda" and len(tasks) > 2 * GPU_GRANULE else 1
-    rows, alive = np.arange(len(tasks)), np.ones(len(tasks), bool)  # of the pilot's batch
+    task_of = np.arange(len(tasks)).repeat(attempts)  # each flight's
+    flights = FlightBatch.at(starts[task_of], k)
+    rows, alive = np.arange(len(task_of)), np.ones(len(task_of), bool)  # of the pilot's batch
+    granule = GPU_GRANULE if policy.device.type == "cuda" and len(rows) > 2 * GPU_GRANULE else 1
 
+    def show(shown: np.ndarray) -> np.ndarray:
+        """Show the pilot its frames, given the task of each of its rows. Returns those that failed."""
+        cameras = [tasks[index].camera for index in shown]
+        size = policy.frame_size(tasks[0].camera)
+        views = Views.through(cameras, scenes[shown].tolist(), pilot.tracks[:, -1], seeds[shown], size)
+        frames = simulator.render(views)
+        pilot.see(policy.prepare(frames.rgb, cameras))
+        return frames.failed
+
+    unseen = show(np.arange(len(tasks)))[task_of]  # a task's start is drawn and encoded once
+    pilot.keep(task_of)
     for depth, step in enumerate(range(0, CONTROL_BUDGET, k)):
-        here = flights.tracks[rows, step]
-        alike = attempts if depth == 0 else 1  # a task's start is drawn once
-        drawn = rows[::alike]
-        cameras = [tasks[row].camera for row in drawn]
-        frames = simulator.render(
-            Views.through(
-                cameras, scenes[drawn].tolist(), here[::alike], seeds[drawn], policy.frame_size(lens)
-            )
-        )
-        images = policy.prepare(frames.rgb, lens)
-        images = images.repeat_interleave(alike, dim=0) if alike > 1 else images
-        decision = pilot.decide(images, sampler_for(rows, depth) if sampler_for else None)
-        broken = ~np.isfinite(decision.poses).all(axis=(1, 2)) | ~np.isfinite(decision.stop_logit)
-        broken |= frames.failed.repeat(alike)
+        if depth:
+            unseen = show(task_of[rows])
+        decision = pilot.act(sampler_for(pilot, rows, depth) if sampler_for else None)
+        broken = unseen | ~np.isfinite(decision.poses).all(axis=(1, 2)) | ~np.isfinite(decision.stop_logit)
         flights.failed[rows[alive & broken]] = True
         alive &= ~broken
-        flights.decide(rows[alive], decision.stop_logit[alive], decision.stop_probability[alive])
-        if finished:
+        gave_up = decision.gave_up & may_give_up
+        flights.decide(rows[alive], decision.stop_logit[alive], (decision.stop_probability * ~gave_up)[alive])
+        flights.gave_up[rows[alive & gave_up]] = True
+        alive &= ~gave_up
+        if finished and alive.any():
             alive[alive] = ~finished(flights, rows[alive], depth)
         if not alive.any():
             break
@@ -78,14 +78,20 @@ def fly(
         moving = rows[alive]
         chunk = decision.poses[alive, : min(k, CONTROL_BUDGET - step)]
         chunk = disturb(moving, chunk) if disturb else chunk
-        paths = np.concatenate([here[alive, None], chunk], axis=1)[..., :3]
-        flights.move(moving, chunk, simulator.collides(scenes[moving].tolist(), paths))
+        paths = np.concatenate([flights.tracks[moving, step, None], chunk], axis=1)[..., :3]
+        flights.move(moving, chunk, simulator.collides(scenes[task_of[moving]].tolist(), paths))
         pilot.advance(flights.tracks[rows, step + 1 : step + 1 + k])
         alive &= ~flights.collided[rows]
         if not alive.any():
             break
-        kept = np.sort(np.argsort(~alive, kind="stable")[: -(-alive.sum() // granule) * granule])
+        kept = _rows_to_keep(alive, granule)
         if len(kept) < len(rows):
             pilot.keep(kept)
             rows, alive = rows[kept], alive[kept]
     return flights
+
+
+def _rows_to_keep(alive: np.ndarray, granule: int) -> np.ndarray:
+    """All that are alive, and as many others as make up a whole number of granules."""
+    spare = -alive.sum() % granule
+    return np.sort(np.concatenate([np.flatnonzero(alive), np.flatnonzero(~alive)[:spare]]))

@@ -1,0 +1,91 @@
+"""The `open` backbone: a frame and a phrase become a small map of where the thing named shows.
+
+Both paths give these maps: the fast one of the current frame, the slow one of the keyframes.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from xfly_core.camera import Camera
+from xfly_policy.backbones.base import Backbone, SlowTokens
+from xfly_policy.language.planner import landmark_of
+from xfly_policy.runtime.devices import to_device
+from xfly_policy.runtime.preparation import resize
+
+if TYPE_CHECKING:
+    from xfly_policy.backbones.siglip.finder import LandmarkFinder
+
+SIDE = 28  # cells
+# The channels of a cell. A prepared frame has the first two groups, and the backbone adds the rest.
+LENS = slice(0, 3)  # half the frame's width and height one metre ahead, and its pitch in radians
+COLOUR = slice(3, 6)  # from 0 to 1
+MATCH = 6  # the chance that it shows the thing named
+SKY = 7  # the chance that it is open sky
+CHANNELS = 8
+AT_ONCE = 64  # frames in one pass of the model
+
+
+_phrase = functools.lru_cache(maxsize=4096)(landmark_of)
+
+
+class LandmarkMaps(Backbone):
+    fast_tokens, fast_width, slow_width = SIDE**2, CHANNELS, CHANNELS
+    searches = True
+    windows_per_gigabyte = 16
+
+    @functools.cached_property
+    def finder(self) -> "LandmarkFinder":
+        """Loaded when first needed, since the sketch world's frames come with their maps."""
+        from xfly_policy.backbones.siglip.finder import LandmarkFinder
+
+        return LandmarkFinder(self.config.model, self.device)
+
+    def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
+        """The bytes of each landmark's phrase, which the finder reads in its own way."""
+        return [list(_phrase(instruction).encode()) for instruction in instructions]
+
+    def prepare(self, images: Tensor, cameras: Sequence[Camera] | None, trained: Camera) -> Tensor:
+        """Nothing is cropped: the whole frame is squashed to a square, and every pixel carries the lens."""
+        height, width = images.shape[1:3]
+        cameras = cameras or [Camera(width / height, trained.fov, trained.pitch)]
+        lenses = to_device(np.array([(*c.half_extent, math.radians(c.pitch)) for c in cameras]), self.device)
+        if images.shape[-1] == 3:
+            images = resize(images, self.config.image_size, self.resample).half() / 255
+        return torch.cat([lenses.half()[:, None, None].expand(*images.shape[:3], -1), images.half()], dim=-1)
+
+    def frame_size(self, camera: Camera, trained: Camera) -> tuple[int, int]:
+        return self.config.image_size, self.config.image_size
+
+    def look(self, images: Tensor, tokens: Sequence[list[int]]) -> Tensor:
+        if images.shape[-1] == CHANNELS:
+            return images.flatten(1, 2)
+        found = images.new_empty(len(images), 2, SIDE, SIDE)
+        half_width, half_height, _ = images[:, 0, 0, LENS].float().cpu().numpy().T
+        aspects = (half_width / half_height).round(2)
+        for aspect in np.unique(aspects).tolist():
+            alike = np.flatnonzero(aspects == aspect)
+            for rows in np.array_split(alike, math.ceil(len(alike) / AT_ONCE)):
+                pixels = (255 * images[rows, ..., COLOUR].float()).round().to(torch.uint8)
+                phrases = [bytes(tokens[row]).decode() for row in rows]
+                with torch.autocast(self.device.type, enabled=False):
+                    found[rows] = self.finder.maps(pixels, aspect, phrases).to(found)
+        cells = F.adaptive_avg_pool2d(images.permute(0, 3, 1, 2).float(), SIDE).half()
+        return torch.cat([cells, found], dim=1).flatten(2).mT
+
+    def keyframe_tokens(self, images: Tensor, counts: np.ndarray, tokens: Sequence[list[int]]) -> Tensor:
+        if images.shape[-1] == CHANNELS:
+            return images.flatten(2, 3)
+        return super().keyframe_tokens(images, counts, tokens)
+
+    def slow(self, tokens: Sequence[list[int]], keyframes: Tensor | None, counts: np.ndarray) -> SlowTokens:
+        """The phrase is in the maps already, so there is no text to pass on."""
+        assert keyframes is not None
+        no_text = keyframes.new_zeros(len(keyframes), 0, CHANNELS)
+        return SlowTokens(no_text, no_text[..., 0].bool(), keyframes.flatten(1, 2))
