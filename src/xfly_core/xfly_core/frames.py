@@ -82,17 +82,21 @@ def find_frames(rotations: np.ndarray, world: str, body: str = "", topic: str = 
         not _UNLEVEL_WORLDS.intersection(words_in(world)),
         f"the pose's frame {world!r} is not level and right-handed, so up is unknown",
     )
-    named_world = _meaning(world, _WORLD_WORDS) or _meaning(topic, {"ned": "ned"})
-    named_body = _meaning(body, _BODY_WORDS)
+    known_world = named_world(world, topic)
+    known_body = _meaning(body, _BODY_WORDS)
     # With one frame named, gravity tells the other's z. With neither, only REP 103's frames are taken.
-    worlds: list[World] = [named_world] if named_world else ["enu", "ned"] if named_body else ["enu"]
-    bodies: list[Body] = [named_body] if named_body else ["flu", "frd"] if named_world else ["flu"]
+    worlds: list[World] = [known_world] if known_world else ["enu", "ned"] if known_body else ["enu"]
+    bodies: list[Body] = [known_body] if known_body else ["flu", "frd"] if known_world else ["flu"]
     for frames in (Frames(world_axes, body_axes) for world_axes in worlds for body_axes in bodies):
         # An optical pose that looks along z is more often in the frame of its first picture than in NED.
-        first_picture = frames == Frames("ned", "optical") and not named_world
+        first_picture = frames == Frames("ned", "optical") and not known_world
         if frames.fit(rotations) and not first_picture:
             return frames
     raise InputError(_why_not_upright(rotations, world, body))
+
+
+def named_world(world: str, topic: str = "") -> World | None:
+    return _meaning(world, _WORLD_WORDS) or _meaning(topic, {"ned": "ned"})
 
 
 def read_state(message: Any, topic: str = "") -> tuple[np.ndarray, Frames]:

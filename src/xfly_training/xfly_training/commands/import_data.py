@@ -1,4 +1,4 @@
-"""`xfly import`: bags or OpenFly data to a training set."""
+"""`xfly import`: bags, videos or OpenFly data to a training set."""
 
 import sys
 

@@ -15,15 +15,16 @@ from xfly_core.errors import InputError, require
 from xfly_core.files import require_apart
 from xfly_core.geometry import SUCCESS_RADIUS
 from xfly_core.task_files import read_annotations
-from xfly_training.data.importers.bag_files import STORAGE_NAME, Bag, group_into_bags
-from xfly_training.data.importers.bag_import import import_bag
+from xfly_training.data.importers.bags.bag_import import import_bag
+from xfly_training.data.importers.bags.files import Bag
 from xfly_training.data.importers.openfly_import import frames_root, import_routes
 from xfly_training.data.importers.options import ImportOptions
+from xfly_training.data.importers.sources import ANNOTATION_SUFFIXES, Sources, find_sources
 from xfly_training.data.importers.time_ranges import TimeRange, read_time_ranges
+from xfly_training.data.importers.videos.video_import import Video, import_video
 from xfly_training.data.training_set import MANIFEST, PartWriter, Skip, write_manifest
 
 ROUTES_PER_PART = 256
-_ANNOTATION_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,11 @@ def import_data(options: ImportOptions) -> dict:
         not out.exists() or (out.is_dir() and not any(out.iterdir())),
         f"{options.out} exists already; name a new folder (`xfly train --data` takes several)",
     )
-    bags, annotation_files = _sources(options.paths)
-    require_apart(options.json, table=options.table)
-    for file in annotation_files:
-        require_apart(options.json, annotations=file)
+    sources = find_sources(options)
+    _require_apart(sources, options)
     jobs = [
-        *_bag_jobs(bags, options),
-        *(job for file in annotation_files for job in _route_jobs(file, options)),
+        *_flight_jobs(sources, options),
+        *(job for file in sources.annotations for job in _route_jobs(file, options)),
     ]
     scratch = out.with_name(f"{out.name}.partial")
     scratch.mkdir(parents=True, exist_ok=True)
@@ -85,54 +84,46 @@ def _remove_parts(folder: Path, keep: Sequence[str]) -> None:
             file.unlink()
 
 
-def _sources(paths: Sequence[Path]) -> tuple[list[Bag], list[Path]]:
-    """The bags and the annotation files at some paths, each once."""
-    storage: dict[Path, Path] = {}
-    annotations: dict[Path, Path] = {}
-    for path in paths:
-        require(path.exists(), f"{path} does not exist")
-        files = _files_in(path.parent if path.name == "metadata.yaml" else path)
-        for file in files:
-            require(file.suffix != ".bag", f"{file} is a ROS 1 bag; convert it with `rosbags-convert`")
-            (storage if STORAGE_NAME.fullmatch(file.name) else annotations).setdefault(file.resolve(), file)
-    return group_into_bags(storage.values()), list(annotations.values())
-
-
-def _files_in(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    # Only the training split is taken unasked: the others are for tests.
-    for annotations in (path / "Annotation" / "train.json", path / "train.json"):
-        if annotations.is_file():
-            return [annotations]
-    if storage := [file for file in path.rglob("*") if STORAGE_NAME.fullmatch(file.name) and file.is_file()]:
-        return storage
-    near = sorted(
-        file for file in [*path.glob("*"), *path.glob("*/*")] if file.suffix in _ANNOTATION_SUFFIXES
+def _require_apart(sources: Sources, options: ImportOptions) -> None:
+    require_apart(
+        options.json,
+        options.out,
+        bag=[path for bag in sources.bags for path in bag.inputs],
+        video=[video.path for video in sources.videos],
+        flight_log=[video.log for video in sources.videos],
+        annotations=sources.annotations,
+        table=options.table,
     )
-    hint = f"; name the annotation file to import, such as {near[0]}" if near else ""
-    raise InputError(f"{path} holds no bag (.mcap or .db3) and no OpenFly train.json{hint}")
+    if options.json and options.json.resolve().parent == options.out.resolve():
+        is_ours = options.json.name == MANIFEST or options.json.name.startswith("part-")
+        require(not is_ours, f"{options.json} would replace a file of the new training set")
 
 
-def _bag_jobs(bags: Sequence[Bag], options: ImportOptions) -> Iterator[_Job]:
-    rows: dict[Bag, list[TimeRange]] = {bag: [] for bag in bags}
+def _flight_jobs(sources: Sources, options: ImportOptions) -> Iterator[_Job]:
+    rows: dict[Bag | Video, list[TimeRange]] = {flight: [] for flight in (*sources.bags, *sources.videos)}
     for row in read_time_ranges(options.table) if options.table else ():
-        named = [bag for bag in bags if not row.bag or row.bag in bag.aliases]
+        named = [flight for flight in rows if not row.bag or row.bag in flight.aliases]
         require(named, f"{options.table} names the bag {row.bag!r}, which is not among the paths")
         require(
             len(named) == 1,
             f"{options.table}: the row {row.instruction!r} fits {len(named)} bags; its `bag` must name one",
         )
         rows[named[0]].append(row)
-    for bag, ranges in rows.items():
-        yield _Job((list(map(_version, bag.files)), ranges), partial(import_bag, bag, ranges, options))
+    for flight, ranges in rows.items():
+        identity = (list(map(_version, flight.files)), ranges)
+        if isinstance(flight, Bag):
+            yield _Job(identity, partial(import_bag, flight, ranges, options))
+        else:
+            yield _Job(identity, partial(import_video, flight, ranges, options))
+    if sources.skipped:
+        yield _Job(sources.skipped, lambda _: sources.skipped)
 
 
 def _route_jobs(file: Path, options: ImportOptions) -> Iterator[_Job]:
     with file.open("rb") as stream:
         require(
-            file.suffix in _ANNOTATION_SUFFIXES or b"image_path" in stream.read(1 << 16),
-            f"{file} is neither a bag (.mcap or .db3) nor an OpenFly annotation file (.json)",
+            file.suffix in ANNOTATION_SUFFIXES or b"image_path" in stream.read(1 << 16),
+            f"{file} is neither a bag (.mcap, .db3 or .bag), a video nor an OpenFly annotation file (.json)",
         )
     routes, bad = [], []
     for item in read_annotations(file):
@@ -143,7 +134,9 @@ def _route_jobs(file: Path, options: ImportOptions) -> Iterator[_Job]:
     if bad:
         yield _Job(_version(file), lambda _: bad)
     if routes:
-        root = options.frames or frames_root(file, {route.task.scene for route in routes})
+        scenes = {route.task.scene for route in routes}
+        root = options.frames or frames_root(file, scenes)
+        require_apart(options.json, options.out, frames=[root / name for name in ("traj", "Image", *scenes)])
         require(root.is_dir(), f"--frames {root} is not a folder")
         for first in range(0, len(routes), ROUTES_PER_PART):
             share = routes[first : first + ROUTES_PER_PART]

@@ -1,25 +1,24 @@
 """The table that says which stretches of piloted flights are episodes: start, end, instruction and bag."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from xfly_core.errors import InputError, require
 from xfly_core.text_files import json_records, read_text
+from xfly_training.data.importers.tables import SECONDS_IN, Row, Table, read_seconds, title_words
 
 REQUIRED = ("start", "end", "instruction")
-_SEPARATORS = ",;\t|"
-_TIME = re.compile(r"((?:\d+:){0,2})(\d+[.,]?\d*(?:[eE]\+?\d+)?|[.,]\d+)\s*s?")
 _UNIX_TIME = 1e8  # seconds: anything later is a header stamp rather than a time within the bag
-Row = tuple[str, dict[str, str]]  # where it stands in the file, and its cells by column
+_PLAIN_WORDS = {"t", "time", "stamp", "timestamp", "at", "in", "offset", "elapsed", "unix", "epoch", "ros"}
+Cells = dict[str, str]  # by the column's title
 
 
 @dataclass(frozen=True)
 class TimeRange:
-    start: float  # seconds after the bag's first pose, or a Unix time
+    start: float  # seconds after a bag's first pose or a video's start, or a Unix time
     end: float
     instruction: str
     bag: str = ""  # the name of the bag's folder or file; empty where there is only one
@@ -32,74 +31,91 @@ class TimeRange:
 def read_time_ranges(path: Path) -> list[TimeRange]:
     """Read a table with a header row and any usual separator, or JSON objects with the same keys."""
     text = read_text(path)
-    ranges = []
     try:
-        for place, cells in _json_rows(text) if text.lstrip().startswith(("[", "{")) else _csv_rows(text):
-            for column in REQUIRED:
-                require(cells.get(column), f"{place} has no `{column}`")
-            start, end = (_seconds(cells[column], f"{place}: `{column}`") for column in ("start", "end"))
-            require(start < end, f"{place} ends at {cells['end']}, which is not after {cells['start']}")
-            bag = re.split(r"[/\\]", cells.get("bag", "").rstrip("/\\"))[-1]
-            ranges.append(TimeRange(start, end, cells["instruction"], bag))
-    except (InputError, csv.Error) as error:
+        rows = _json_rows(text) if text.lstrip().startswith(("[", "{")) else _csv_rows(text)
+        ranges = [_time_range(place, cells) for place, cells in rows]
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
     require(ranges, f"{path} holds no time ranges")
     return ranges
 
 
+def _time_range(place: str, cells: Cells) -> TimeRange:
+    _require_distinct(list(cells))
+    titles = {_column(title): title for title, text in cells.items() if text}
+    for column in REQUIRED:
+        require(column in titles, f"{place} has no `{column}`")
+    texts = {column: cells[title] for column, title in titles.items()}
+    start, end = (
+        read_seconds(texts[column], f"{place}: `{column}`", _unit(titles[column], titles[other]))
+        for column, other in (("start", "end"), ("end", "start"))
+    )
+    require(start < end, f"{place} ends at {texts['end']}, which is not after {texts['start']}")
+    bag = re.split(r"[/\\]", texts.get("bag", "").rstrip("/\\"))[-1]
+    return TimeRange(start, end, texts["instruction"], bag)
+
+
 def _column(title: str) -> str:
     """`Start (s)`, `start_time` and `start` name the same column."""
-    return "".join(re.findall(r"[a-z]+", title.lower())[:1]).removesuffix("time")
+    word = "".join(title_words(title)[:1]).removesuffix("time")
+    return "bag" if word == "video" else word
 
 
-def _json_rows(text: str) -> Iterator[Row]:
-    for index, record in enumerate(json_records(text)):
-        if not isinstance(record, dict):
-            raise InputError(
-                f"record {index}: {record if isinstance(record, InputError) else 'not an object'}"
-            )
-        cells = {_column(key): str(value).strip() for key, value in record.items() if value is not None}
-        yield f"record {index}", cells
+def _unit(title: str, other_title: str) -> float:
+    """The seconds that a column counts: the largest unit in its title, as in `mm:ss`."""
+    words = [word for word in title_words(title)[1:] if word not in _PLAIN_WORDS]
+    for word in words:
+        require(word in SECONDS_IN, f"the column `{title}` counts {word!r}; give it in s, ms, min or h")
+    if ":" in title and words[-1:] == ["ss"]:
+        return 1.0
+    if not words and _unit(other_title, "start s") != 1:
+        raise InputError(f"the column `{title}` names no unit, though `{other_title}` does")
+    return max((SECONDS_IN[word] for word in words), default=1.0)
 
 
-def _csv_rows(text: str) -> Iterator[Row]:
-    for separator in _SEPARATORS:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        # Titles and notes may stand above the header.
-        header = next((row for row in reader if set(REQUIRED) <= set(map(_column, row))), None)
-        if header:
-            break
-    else:
-        raise InputError("no header row names the columns `start`, `end` and `instruction`")
-    columns = [_column(title) for title in header]
+def _require_distinct(titles: list[str]) -> None:
+    columns = list(map(_column, titles))
     for column in (*REQUIRED, "bag"):
         require(columns.count(column) <= 1, f"more than one column could be `{column}`")
-    line = reader.line_num
-    for row in reader:
-        place, line = f"line {line + 1}", reader.line_num
-        cells = [cell.strip() for cell in row]
-        if not any(cells) or row == header or (cells[0].startswith("#") and not any(cells[1:])):
-            continue
-        require(
-            not any(cells[len(columns) :]),
-            f"{place} has more cells than the header; put quotes around text that holds {separator!r}",
+
+
+def _json_rows(text: str) -> Iterator[tuple[str, Cells]]:
+    for index, record in enumerate(json_records(text)):
+        if not isinstance(record, dict):
+            cause = record if isinstance(record, InputError) else "not an object"
+            raise InputError(f"record {index}: {cause}")
+        yield (
+            f"record {index}",
+            {key: str(value).strip() for key, value in record.items() if value is not None},
         )
-        swallowed = re.search(rf"\n[^\n]*\d *{re.escape(separator)} *\d", "".join(cells))
-        require(not swallowed, f"{place} opens a quote that it does not close")
-        named = dict(zip(columns, cells, strict=False))
-        for time in (named.get("start", ""), named.get("end", "")):
-            thousands = separator != ";" and re.fullmatch(r"[1-9]\d?,\d{3}", time)
-            require(
-                not thousands, f"{place}: the comma in {time!r} is ambiguous; use a point, or leave it out"
-            )
-        yield place, named
 
 
-def _seconds(text: str, what: str) -> float:
-    match = _TIME.fullmatch(text)
-    if not match:
-        raise InputError(f"{what} is {text!r}; write seconds, such as 75.5, or minutes and seconds, 1:15.5")
-    minutes = 0
-    for field in match[1].split(":")[:-1]:
-        minutes = 60 * minutes + int(field)
-    return 60 * minutes + float(match[2].replace(",", "."))
+def _csv_rows(text: str) -> Iterator[tuple[str, Cells]]:
+    missing = "the columns `start`, `end` and `instruction`"
+    table = Table(text, lambda row: set(REQUIRED) <= set(map(_column, row)), missing)
+    require(table.separator != " ", f"no header row names {missing} between commas, semicolons or tabs")
+    _require_distinct(table.titles)
+    for row in table:
+        _require_whole_cells(table, row, text)
+        cells = dict(zip(table.titles, row.cells, strict=False))
+        for title, cell in cells.items():
+            if _column(title) in ("start", "end"):
+                table.require_plain_comma(cell, row.place)
+        yield row.place, cells
+
+
+def _require_whole_cells(table: Table, row: Row, text: str) -> None:
+    """Refuse a row in which a separator cuts the instruction, or a quote swallows the next row."""
+    separator, titles, cells = table.separator, table.titles, row.cells
+    at = list(map(_column, titles)).index("instruction")
+    untitled = [cell for title, cell in zip_longest(titles[at:], cells[at:]) if not title]
+    pushed_out = len(cells) > len(titles) and any(cells[at + 1 :])  # even if only an empty cell was
+    advice = f"put quotes around text that holds {separator!r}"
+    require(not (any(untitled) or pushed_out), f"{row.place} has more cells than the header; {advice}")
+
+    # In prose a space follows a comma, and in this table none follows a separator.
+    if any(cells[at + 1 : at + 2]) and f"{titles[at]}{separator} " not in text:
+        prose = f"{cells[at]}{separator} {cells[at + 1]}"
+        require(prose not in text, f"{row.place}: {prose!r} may be one instruction; {advice}")
+    swallowed = re.search(rf"\n[^\n]*\d *{re.escape(separator)} *\d", "".join(cells))
+    require(not swallowed, f"{row.place} opens a quote that it does not close")

@@ -1,0 +1,1 @@
+"""A video with the log of its flight."""
