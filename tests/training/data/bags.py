@@ -1,16 +1,20 @@
 """Bags of known flights, written by `rosbags` and `mcap`. Each frame's colour tells where it was taken."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
+from rosbags import rosbag1
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
+from transforms3d.euler import euler2mat
+from transforms3d.quaternions import mat2quat
 
 from xfly_core.cli import main
-from xfly_core.geometry import poses_after
+from xfly_core.geometry import controls_between, poses_after
 from xfly_training.data.training_set import TrainingSet
 
 STORE = get_typestore(Stores.ROS2_HUMBLE)
@@ -18,6 +22,8 @@ EPOCH = 1_700_000_000
 FORWARD, LEFT, UP, HOVER = (3, 0, 0, 0), (0, 0, 0, np.radians(30)), (0, 0, 3, 0), (0, 0, 0, 0)
 CONTROLS = np.array([FORWARD] * 5 + [LEFT] * 2 + [FORWARD] * 3 + [UP] + [FORWARD] * 2, float)
 CONTROL_TIME = 0.6
+NED = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
+FRD, OPTICAL = euler2mat(np.pi, 0, 0), euler2mat(-np.pi / 2, 0, -np.pi / 2)
 
 
 def new(kind, *fields):
@@ -39,6 +45,25 @@ def as_odometry(message):
     twist = new("geometry_msgs/TwistWithCovariance", new("geometry_msgs/Twist", zero, zero), np.zeros(36))
     pose = new("geometry_msgs/PoseWithCovariance", message.pose, np.zeros(36))
     return new("nav_msgs/Odometry", message.header, "base_link", pose, twist)
+
+
+def pose_of(message):
+    position, turn = message.pose.position, message.pose.orientation
+    return np.array([position.x, position.y, position.z, 2 * np.arctan2(turn.z, turn.w)])
+
+
+def in_axes(world_axes, body_axes, world, body):
+    """What turns a pose message into odometry in other frames."""
+
+    def change(message):
+        pose = pose_of(message)
+        w, x, y, z = mat2quat(world_axes @ euler2mat(0, 0, pose[3]) @ body_axes)
+        place = new("geometry_msgs/Point", *world_axes @ pose[:3])
+        placed = new("geometry_msgs/Pose", place, new("geometry_msgs/Quaternion", x, y, z, w))
+        moved = replace(message, header=replace(message.header, frame_id=world), pose=placed)
+        return replace(as_odometry(moved), child_frame_id=body)
+
+    return change
 
 
 def image_message(stamp, pixels, encoding="rgb8"):
@@ -149,6 +174,18 @@ def write_mcap(file, events, compression="none", **options):
     return file
 
 
+def write_ros1(file, events, compression=None):
+    writer, connections = rosbag1.Writer(file), {}
+    if compression:
+        writer.set_compression(writer.CompressionFormat[compression])
+    with writer:
+        for time, topic, kind, data in _serialized(events):
+            if topic not in connections:
+                connections[topic] = writer.add_connection(topic, kind, typestore=STORE)
+            writer.write(connections[topic], time, STORE.cdr_to_ros1(data, kind))
+    return file
+
+
 def write_splits(folder, splits):
     for number, events in enumerate(splits):
         write_mcap(folder / f"{folder.name}_{number}.mcap", events)
@@ -176,6 +213,25 @@ class Imported:
 
     def frames(self, index=0):
         return self.set.frames(index, self.episodes[index].frame_steps)
+
+
+def piloted(folder, events, *arguments):
+    return Imported(folder, write_mcap(folder / "a.mcap", events), "--instruction", "Go", *arguments)
+
+
+def assert_frames_match(imported):
+    """Each frame was taken where its pose says. Only the way from the start counts, since origins differ."""
+    episode = imported.episodes[0]
+    poses = episode.task.poses[episode.frame_steps] - episode.task.poses[0] + route()[0]
+    np.testing.assert_allclose(imported.frames()[:, 0, 0], [colour(pose) for pose in poses], atol=4)
+
+
+def assert_flown(imported):
+    """The set is `flight`'s one episode, from end to end."""
+    assert [(episode.task.instruction, episode.stopped) for episode in imported.episodes] == [("Go", True)]
+    flown = controls_between(imported.episodes[0].task.poses).sum(axis=0)
+    np.testing.assert_allclose(flown, CONTROLS.sum(axis=0), atol=0.15)
+    assert_frames_match(imported)
 
 
 def refusal(folder, capsys, *arguments):

@@ -11,6 +11,7 @@ from training.data.bags import (
     HOVER,
     Imported,
     between,
+    piloted,
     refusal,
     status,
     write_bag,
@@ -23,10 +24,6 @@ from xfly_core.geometry import controls_between, step_lengths
 
 def controls_of(imported, index=0):
     return controls_between(imported.episodes[index].task.poses)
-
-
-def piloted(tmp_path, events, *arguments):
-    return Imported(tmp_path, write_mcap(tmp_path / "a.mcap", events), "--instruction", "Go", *arguments)
 
 
 @pytest.mark.parametrize("state", ["flying", "holding", "stopped"])

@@ -179,14 +179,6 @@ UNSET = with_pose(orientation=bags.new("geometry_msgs/Quaternion", 0.0, 0.0, 0.0
     ("topic", "change", "cause"),
     [
         (CAMERA, raw(RED, "rgb8", data=RED.ravel()[:100]), "buffer is short"),
-        (CAMERA, unstamped, "on /camera/image_raw are unusable: the header stamp is zero"),
-        ("/pose", unstamped, "on /pose are unusable: the header stamp is zero"),
-        ("/pose", lambda m: replace(m, header=bags.header(5)), "stamps on /pose never advance"),
-        (
-            CAMERA,
-            lambda m: replace(m, header=bags.header(1 + m.header.stamp.nanosec / 1e9)),
-            "different clocks",
-        ),
         ("/pose", NAN, "NaN"),
         ("/pose", UNSET, "(0, 0, 0, 0)"),
     ],
@@ -194,6 +186,14 @@ UNSET = with_pose(orientation=bags.new("geometry_msgs/Quaternion", 0.0, 0.0, 0.0
 def test_unusable_messages_are_refused_by_name(tmp_path, capsys, topic, change, cause):
     bag = write_mcap(tmp_path / "a.mcap", changed(SHORT_FLIGHT, topic, change))
     assert cause in refusal(tmp_path, capsys, bag, "--instruction", "Go", "--camera-fov", "90")
+
+
+@pytest.mark.parametrize(
+    ("topic", "cause"), [(CAMERA, "log times do not meet"), ("/pose", "nor its log times")]
+)
+def test_zero_stamps_are_refused_where_the_log_times_are_no_better(tmp_path, capsys, topic, cause):
+    events = [(EPOCH, *rest) for _, *rest in changed(SHORT_FLIGHT, topic, unstamped)]
+    assert cause in refusal(tmp_path, capsys, write_mcap(tmp_path / "a.mcap", events), "--instruction", "Go")
 
 
 def test_a_few_unusable_messages_cost_no_episode(tmp_path):

@@ -11,6 +11,8 @@ SAVED = {
     "semicolons": "sep=;\nstart;end;instruction\n1,5;75;Left, to the café\n;;\n80;3700;Gate #3".encode(),
     "typed": 'Monday\n\nInstruction, Start (s), end_time\n"Left, to the café", 0:01.5, 1:15\n'
     "Gate #3, 80 s, 1:01:40\n\n".encode(),
+    "other units": 'Start (ms),end_min,instruction,\n1500,1.25,"Left, to the café",,\n'
+    "80 s,1:01:40,Gate #3,".encode(),
     "JSON Lines": '{"start": 1.5, "end": 75, "instruction": "Left, to the café"}\n'
     '{"start": 80, "end": 3700, "instruction": "Gate #3"}'.encode(),
 }
@@ -39,6 +41,11 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
         ("start,end,instruction\nsoon,2,Go", "`start` is 'soon'"),
         ('start,end,instruction\n1,"1,200",Go', "'1,200' is ambiguous"),
         ("start,end,instruction\n1,5,2,5,Go", "more cells than the header"),
+        ("start,end,instruction,bag\n1,2,Left,then stop,", "more cells than the header"),
+        ("start,end,instruction,\n1,2,Left,then stop", "more cells than the header"),
+        ("start,end,instruction,notes\n1,2,Left, then stop", "may be one instruction"),
+        ("start_frame,end_frame,instruction\n1,2,Go", "counts 'frame'"),
+        ("Start (min),End,instruction\n1,2,Go", "`End` names no unit"),
         ('start,end,instruction\n1,2,"Go\n3,4,On', "line 2 opens a quote"),
         ("start,end,instruction\n1,2,Café", "line 2: the text is not Unicode"),
     ],

@@ -13,6 +13,7 @@ from xfly_core.geometry import MAX_TURN, distance
 STILL = 0.15  # less than this is no motion
 NEAR = 0.3  # a frame taken this near the end of a control may stand for it
 HALF = 0.5
+UNMOVED = 0.005
 ROUNDING = 1e-4  # a frame exactly one control on is taken, whichever way its size was rounded
 MAX_FLOWN = 2.0  # a reported control that is longer has swallowed a lost report
 PAUSE = 1.0  # seconds without motion that make a hover
@@ -68,6 +69,7 @@ def by_motion(flight: ContinuousFlight, start: float, end: float) -> np.ndarray:
     control, however long it lasts; one at either end becomes none.
     """
     start, end = flight.snap([start, end], within=1).tolist()
+    start = _last_frame_at_rest(flight, start, end)
     cuts = np.array(_cut(flight, start, end))
     durations = np.diff(cuts)
     usual = np.percentile(durations, 50, method="lower") if len(durations) else 0.0
@@ -95,6 +97,13 @@ def by_reports(
     while len(cuts) > 1 and flight.size(cuts[-2], cuts[-1]) < STILL:
         cuts = np.delete(cuts, -2)
     return cuts
+
+
+def _last_frame_at_rest(flight: ContinuousFlight, start: float, end: float) -> float:
+    """The view that the pilot set off from, rather than that of a camera which was just switched on."""
+    departure = flight.leaves(start, end, UNMOVED) or start
+    frames = flight.frame_stamps
+    return float(frames[frames <= departure].max(initial=start))
 
 
 def _cut(flight: ContinuousFlight, start: float, end: float) -> list[float]:

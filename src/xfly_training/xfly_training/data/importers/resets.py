@@ -32,7 +32,8 @@ def find_resets(stamps: np.ndarray, poses: np.ndarray, declared: np.ndarray) -> 
     smallest = np.where(declared[:, None], SMALLEST_DECLARED, SMALLEST + JITTER * _sizes(before))
     resets = surprise > smallest + ACCELERATION * gaps**2 / 2
     for row, part in np.argwhere(resets & ~declared[:, None]):
-        first, last = np.searchsorted(stamps, [stamps[row] - SURROUNDINGS, stamps[row] + SURROUNDINGS])
+        middle = min(max(stamps[row], stamps[0] + SURROUNDINGS), stamps[-1] - SURROUNDINGS)
+        first, last = np.searchsorted(stamps, [middle - SURROUNDINGS, middle + SURROUNDINGS])
         alike = STANDS_OUT * surprise[first:last, part] > surprise[row, part]
         resets[row, part] = alike.sum() <= SPIKE + 1
     return resets | (_sizes(steps) > TOP_STEP + TOP_SPEED * gaps)

@@ -128,7 +128,7 @@ class Clocks:
 
 
 def _overlap(times: np.ndarray, others: np.ndarray) -> float:
-    """The share of the shorter of two stretches of time that lies in the other; negative if they are apart."""
+    """How much of the shorter stretch of time lies in the other, up to 1; negative if they are apart."""
     shared = min(times.max(), others.max()) - max(times.min(), others.min())
     return float(shared / max(min(np.ptp(times), np.ptp(others)), 1e-9))
 

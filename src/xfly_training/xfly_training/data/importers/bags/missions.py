@@ -14,7 +14,7 @@ from xfly_training.data.importers.timeline import LATE, Span
 def mission_spans(
     status: Series, progress: Series | None, places: range, stamps: np.ndarray
 ) -> Iterator[Span]:
-    """One span for each mission that left the state `waiting`, among some places of poses with some stamps."""
+    """One span for each mission that left the state `waiting`, in a run of poses with these `stamps`."""
     completions = _completions(_reports(progress, places)) if progress else {}
     runs = [list(run) for _, run in groupby(_reports(status, places), key=lambda item: item[1].mission)]
     for run, following in pairwise([*runs, [(float(stamps[-1]), Status())]]):

@@ -57,12 +57,12 @@ def read_flight_log(path: Path, options: ImportOptions) -> tuple[PoseTrack, list
     except InputError:
         raise
     except Exception as error:  # `pymavlink` raises the bare class
-        raise InputError(f"{path} is damaged ({error!r})") from None
+        raise InputError(f"{path} is damaged ({type(error).__name__}: {error})") from None
 
 
 def _usable(track: PoseTrack) -> tuple[PoseTrack, list[str]]:
     rows = np.flatnonzero(np.isfinite(track.poses).all(axis=1) & np.isfinite(track.stamps))
-    require(len(rows) > 1, f"{track.name} holds fewer than two valid poses")
+    require(len(rows) > 1, f"{track.name} holds no flight: its estimator never had a valid position")
     stamps = track.stamps[rows] - track.stamps[rows].min() + 1  # here a time of zero is a time like any other
     runs = between_restarts(stamps, steady_clocks(stamps, arrivals=np.zeros(len(stamps))))
     require(len(runs) == 1, f"the times in {track.name} jump back, so it holds several flights; split it")
@@ -99,7 +99,8 @@ def _read_ulog(path: Path) -> PoseTrack:
 def _read_dataflash(path: Path) -> PoseTrack:
     from pymavlink import DFReader
 
-    is_text = DFReader.DFReader_is_text_log(str(path))
+    with path.open("rb") as file:
+        is_text = file.read(4) == b"FMT,"
     with closing((DFReader.DFReader_text if is_text else DFReader.DFReader_binary)(str(path))) as log:
         messages = iter(lambda: log.recv_match(type=list(_DATAFLASH_FIELDS)), None)
         first_filter = (message for message in messages if not getattr(message, "C", 0))

@@ -209,6 +209,6 @@ def _with_yaw(positions: np.ndarray, angles: np.ndarray, column: _Column, world:
         return in_radians
     require(
         largest > 2 * np.pi and gain > -CLEARLY,
-        f"`{column.title}` may be in degrees or radians; call it `{column.title}_deg` or `{column.title}_rad`",
+        f"`{column.title}` may be in degrees or radians; end its title with `(deg)` or `(rad)`",
     )
     return in_degrees

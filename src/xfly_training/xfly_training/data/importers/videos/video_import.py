@@ -72,7 +72,7 @@ def import_video(
 
 
 def _video_start(track: PoseTrack, video_length: float, given: float | None) -> float:
-    """Seconds from the log's first pose to the first frame. A camera's own clock is too often wrong to ask."""
+    """Seconds from the log's first pose to the first frame. Cameras' clocks are too often wrong to ask."""
     times = track.stamps - track.stamps[0]
     lengths = f"the video lasts {video_length:.1f} s and {track.name} {times[-1]:.1f} s"
     if given is not None:
