@@ -12,22 +12,27 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from training.data import bags
 
 FRAMES = 500  # in the smaller bag
-RATE = 30  # frames per second, flown at 5 m/s
+RATE = 30  # frames per second
+SPEED = 5  # m/s
 
 
-def events(frames: int, compressed: bool):
+def views() -> list[np.ndarray]:
     random = np.random.default_rng(0)
     scene = cv2.resize(random.integers(0, 250, (60, 160, 3), np.uint8), (1280, 480))
     scene += random.integers(0, 4, scene.shape, np.uint8)  # sensor noise, which no codec removes
-    views = [scene[:, left : left + 640] for left in range(0, 640, 64)]
-    jpegs = [cv2.imencode(".jpg", view)[1].ravel() for view in views]
+    return [scene[:, left : left + 640] for left in range(0, 640, 64)]
+
+
+def events(frames: int, compressed: bool):
+    pictures = views()
+    jpegs = [cv2.imencode(".jpg", view)[1].ravel() for view in pictures]
     for frame in range(frames):
         time = bags.EPOCH + frame / RATE
-        yield time, "/pose", bags.pose_message(time, np.array([5 * frame / RATE, 0, 30, 0]))
+        yield time, "/pose", bags.pose_message(time, np.array([SPEED * frame / RATE, 0, 30, 0]))
         if compressed:
             image = bags.new("sensor_msgs/CompressedImage", bags.header(time), "jpeg", jpegs[frame % 10])
         else:
-            image = bags.image_message(bags.header(time), views[frame % 10])
+            image = bags.image_message(bags.header(time), pictures[frame % 10])
         yield time, "/camera", image
 
 

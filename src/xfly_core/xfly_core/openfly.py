@@ -27,6 +27,7 @@ _ACTIONS = {
 }
 _CONTROL, _BEFORE, _AFTER = (np.array(column) for column in zip(*_ACTIONS.values(), strict=True))
 _LEVEL, _HIGH, _SPLAT = (Camera(16 / 9, 90.0, pitch) for pitch in (0.0, -45.0, -40.0))
+_RECORDED_SPLAT = Camera(4 / 3, 89.93, -40.0)  # 1436 x 1077 pixels, with a focal length of 718.861
 
 
 def densify(actions: np.ndarray, positions: np.ndarray, start_yaw: float) -> tuple[np.ndarray, np.ndarray]:
@@ -61,12 +62,19 @@ def nearest_actions(controls: np.ndarray) -> np.ndarray:
 
 
 def camera_of(name: str) -> Camera:
-    """The camera that an `image_path` implies: OpenFly's in its scenes, and otherwise the default one."""
+    """The camera that an `image_path` implies: that of OpenFly's evaluator, or else the default one."""
     if not name.startswith("env_"):
         return Camera()
     if name.startswith("env_gs_"):
         return _SPLAT
     return _HIGH if "high" in name else _LEVEL
+
+
+def recording_camera(name: str, listed: Camera) -> Camera:
+    """The camera that took a route's frames. OpenFly's generator never tilts it, as its evaluator does."""
+    if not name.startswith("env_") or listed != camera_of(name):
+        return listed
+    return _RECORDED_SPLAT if name.startswith("env_gs_") else _LEVEL
 
 
 def domain_of(name: str) -> str:

@@ -1,5 +1,6 @@
 import gzip
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,11 @@ from xfly_core.errors import InputError
 from xfly_sim_bridge.embedded.city import appearance, ground
 from xfly_sim_bridge.embedded.city.cities import load_scene
 from xfly_sim_bridge.embedded.osm import tags as osm_tags
+from xfly_sim_bridge.embedded.osm.scenes import read_map
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 
 HELSINKI = Path(__file__).parents[4] / "shared/data/city/Helsinki.osm.pbf"
+TIMED_OUT = "<remark> runtime error: Query timed out </remark></osm>"
 
 
 class Town:
@@ -106,6 +109,39 @@ def test_every_form_of_a_file_gives_one_scene(tmp_path):
     assert {12, 31} < set(load_scene(saved(tmp_path, small_town(sign=-1).xml(), "josm.osm")).height)
 
 
+def as_overpass_draws_it(text):
+    """`out geom`: no nodes, and coordinates in the ways and in the relations' members."""
+    places = dict(re.findall(r'<node id="(\d+)" (.*)/>', text))
+    text = re.sub(r'<nd ref="(\d+)"', lambda nd: f"{nd[0]} {places.get(nd[1], '')}", text)
+    ways = dict(re.findall(r'<way id="(\d+)">((?:<nd .*?/>)+)', text))
+    text = re.sub(
+        r'(<member type="way" ref="(\d+)" role="")/>', lambda m: f"{m[1]}>{ways[m[2]]}</member>", text
+    )
+    text = re.sub(r'<node .*|<way id="\d+">(<nd [^>]*>)+</way>', "", text)
+    return re.sub(r'<(way|relation) id="\d+">', r'\g<0><bounds minlat="0"/>', text)
+
+
+def test_overpasss_own_geometry_gives_the_same_scene(tmp_path):
+    text = small_town().xml()
+    drawn = read_map(Path(saved(tmp_path, as_overpass_draws_it(text), "town.xml")))
+    assert drawn.name == load_scene(saved(tmp_path, text)).name
+
+
+@pytest.mark.parametrize(("element", "height"), [('<way id="1"', 31), ('<relation id="1"', 12)])
+def test_what_josm_has_deleted_is_not_built(tmp_path, element, height):
+    text = small_town().xml().replace(element, f"{element} action='delete'")
+    heights = load_scene(saved(tmp_path, text)).height
+    assert len(heights) == 2 and height not in heights
+
+
+def test_a_town_on_the_antimeridian(tmp_path):
+    def moved(longitude):
+        return f'lon="{(float(longitude[1]) + 154.997 + 180) % 360 - 180:.7f}"'
+
+    scene = load_scene(saved(tmp_path, re.sub(r'lon="(.*?)"', moved, small_town().xml())))
+    assert len(scene.height) == 3 and scene.extent == pytest.approx((380, 380), abs=0.1)
+
+
 def test_tasks_of_one_map_do_not_fly_on_another(tmp_path):
     (tmp_path / "edited").mkdir()
     original = load_scene(saved(tmp_path, small_town().xml()))
@@ -132,11 +168,12 @@ def test_an_outline_that_crosses_itself_is_two_buildings(tmp_path):
         ("a.osm", "<html>Too many requests</html>", "not a readable"),
         ("a.osm", small_town().xml()[:900], "not a readable"),
         ("a.osm.pbf", small_town().xml(), "not a readable"),
+        ("a.osm", town_of(ring(0, 0, 30)).replace("</osm>", TIMED_OUT), "Overpass left it unfinished"),
         ("a.osm", town_of(), "no complete building"),
         ("a.osm", town_of(ring(0, 0, 30)[:3], [(5, 5)]), "no closed building"),
         ("a.osm", town_of(ring(0, 0, 30), ring(30_000, 0, 30)), "spans 30 km"),
     ],
-    ids=["empty", "html", "cut short", "misnamed", "no buildings", "open outline", "too wide"],
+    ids=["empty", "html", "cut short", "misnamed", "timed out", "no buildings", "open outline", "too wide"],
 )
 def test_a_bad_map_is_refused_by_its_cause(tmp_path, name, text, cause):
     with pytest.raises(InputError, match=cause):
@@ -161,6 +198,13 @@ def test_a_missing_or_huge_file_is_refused(tmp_path):
         ({"height": "100 ft"}, 30.48),
         ({"height": "10'6\""}, 3.2004),
         ({"height": "tall", "building:levels": "3.5"}, 10.5),
+        ({"height": "8,14,11"}, 14),
+        ({"building:levels": "7,8"}, 24),
+        ({"building:levels": "1, 16,4"}, 48),
+        ({"building:levels": "2,5"}, 7.5),
+        ({"building:levels": "3-5"}, 15),
+        ({"building:levels": "-2"}, math.nan),
+        ({"building:levels": "12 m"}, math.nan),
         ({"height": "-4"}, math.nan),
         ({"height": "12000"}, math.nan),
     ],

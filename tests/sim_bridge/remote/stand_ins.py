@@ -11,6 +11,7 @@ import struct
 import threading
 import time
 from collections import deque
+from pathlib import Path
 from typing import ClassVar
 
 import cv2
@@ -39,9 +40,10 @@ class StandIn:
     """
 
     def __init__(self, scene=CITY, port=0, delay=0.0):
-        self.scene, self.delay = scene, delay
+        self.scene, self.delay = scene, delay  # seconds that a picture takes
         self.faults, self.lasting_fault = deque(), None
         self.calls, self.pictures = [], 0
+        self.meeting = None  # a barrier at which the next picture waits
         self._city = EmbeddedSimulator()
         self._sockets = [socket.create_server(("127.0.0.1", port))]
         self.port = self._sockets[0].getsockname()[1]
@@ -62,9 +64,12 @@ class StandIn:
             return self._city.render(views).rgb[0]
 
     def next_fault(self, peer):
+        fault = self.faults.popleft() if self.faults else self.lasting_fault
+        meeting, self.meeting = self.meeting, None
         self.pictures += 1
         time.sleep(self.delay)
-        fault = self.faults.popleft() if self.faults else self.lasting_fault
+        if meeting:
+            meeting.wait()
         if fault == "die":
             self.close()
         while fault == "hang" and peer.recv(4096):
@@ -76,10 +81,14 @@ class StandIn:
     def _accept(self):
         with contextlib.suppress(OSError):
             while True:
-                peer, _ = self._sockets[0].accept()
+                peer = self._next_peer(self._sockets[0])
                 peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                self._sockets.append(peer)
                 threading.Thread(target=self._serve_until_closed, args=(peer,), daemon=True).start()
+
+    def _next_peer(self, listener):
+        peer, _ = listener.accept()
+        self._sockets.append(peer)
+        return peer
 
     def _serve_until_closed(self, peer):
         with peer, contextlib.suppress(OSError, HangUp):
@@ -181,17 +190,40 @@ class Cosys(AirSim):
 
 
 class UnrealCv(StandIn):
+    """As on Linux, it serves one TCP client. Then it hears only its Unix socket, and TCP is silent."""
+
     sim = "unrealcv"
     MAGIC = 0x9E2B83C1
     NUMBERS = r"((?: [-+]?\d*[.]?\d+)+)"
 
     def __init__(self, **options):
         self.cameras, self.png = [self._new_camera()], b""
-        self._only_client = threading.Lock()
+        self.clients, self._unix_file = 0, None
         super().__init__(**options)
 
+    def close(self):
+        super().close()
+        if self._unix_file:
+            self._unix_file.unlink(missing_ok=True)
+            self._unix_file = None
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            peer = self._next_peer(self._sockets[0])
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._serve_until_closed(peer)
+            if self._sockets[0].fileno() < 0:
+                return
+            self._unix_file = Path(f"/tmp/unrealcv_{self.port}.socket")
+            listener = socket.create_server(str(self._unix_file), family=socket.AF_UNIX)
+            self._sockets.append(listener)
+            while self._sockets[0].fileno() >= 0:
+                self._serve_until_closed(self._next_peer(listener))
+        self.close()
+
     def serve(self, peer):
-        with self._only_client, peer.makefile("rb") as stream:
+        self.clients += 1
+        with peer.makefile("rb") as stream:
             self._send(peer, b"connected to City")
             while len(header := stream.read(8)) == 8:
                 magic, length = struct.unpack("<II", header)

@@ -3,6 +3,7 @@
 import socket
 import threading
 import time
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from sim_bridge.remote.stand_ins import CITY, AirSim, UnrealCv
 from xfly_core.errors import InputError
 from xfly_sim_bridge.remote.airsim import AirSimConnection
 from xfly_sim_bridge.remote.endpoints import Endpoint
-from xfly_sim_bridge.remote.pool import RemoteSimulator
+from xfly_sim_bridge.remote.pool import TRIAL_VIEWS, RemoteSimulator
 from xfly_sim_bridge.remote.unrealcv import UnrealCvConnection
 
 VIEWS = views_of(6, (224, 224))
@@ -43,7 +44,16 @@ def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.05)
+        time.sleep(0.01)
+
+
+def meet_at_the_next_picture(servers):
+    """Hold each server at its next picture until all have one, so that each must take a view."""
+    wait_until(lambda: all(server.pictures >= len(TRIAL_VIEWS) for server in servers))
+    together = threading.Barrier(len(servers), timeout=30)
+    for server in servers:
+        server.meeting = together
+    return together
 
 
 def test_stale_and_empty_frames_are_asked_for_again(kind, opened, caplog):
@@ -80,20 +90,37 @@ def test_a_lost_request_is_made_again_on_a_new_connection(protocol, fault, opene
     assert f"simulator {server.endpoint} failed, reconnecting" in caplog.text
 
 
-def test_reconnecting_spawns_no_more_cameras(opened):
+def test_later_commands_follow_unrealcv_to_its_unix_socket_and_spawn_no_more_cameras(opened):
     server = opened(UnrealCv())
-    for _ in range(2):
-        simulator_on(server).close()
-    assert len(server.cameras) == 2
+    for _ in range(3):
+        with closing(simulator_on(server)) as simulator:
+            assert_all_right(simulator)
+    assert (server.clients, len(server.cameras)) == (3, 2)
+
+
+def test_bad_pictures_and_a_lost_camera_do_not_cost_the_one_connection(opened):
+    server = opened(UnrealCv())
+    simulator = opened(simulator_on(server))
+    server.faults.extend(["empty"] * 10)
+    assert_all_right(simulator)
+    server.cameras.pop()
+    assert_all_right(simulator)
+    assert server.clients == 1
+
+
+def test_an_unrealcv_that_is_taken_says_so(opened):
+    server = opened(UnrealCv())
+    opened(simulator_on(server))
+    with pytest.raises(ConnectionError, match="only one over TCP"):
+        UnrealCvConnection(Endpoint(None, "127.0.0.1", server.port), timeout=0.2)
 
 
 @both_protocols
 @pytest.mark.parametrize("fault", ["die", "stale"])
 def test_the_other_endpoints_of_a_scene_take_over(protocol, fault, opened):
-    servers = [opened(protocol(delay=0.02)) for _ in range(3)]
+    servers = [opened(protocol()) for _ in range(3)]
     simulator = opened(simulator_on(*servers))
-    wait_until(lambda: all(server.pictures >= 2 for server in servers))
-    assert_all_right(simulator)
+    meet_at_the_next_picture(servers)
     servers[0].lasting_fault = servers[1].lasting_fault = fault
     assert_all_right(simulator)
 
@@ -129,16 +156,7 @@ def test_a_view_that_always_breaks_the_server_fails_alone(opened):
 def test_endpoints_render_at_the_same_time(protocol, opened):
     servers = [opened(protocol()) for _ in range(4)]
     simulator = opened(simulator_on(*servers))
-    wait_until(
-        lambda: not simulator.render(VIEWS).failed.any() and min(each.pictures for each in servers) > 3
-    )
-    together = threading.Barrier(4, timeout=30)
-
-    def wait_for_the_others(peer):
-        together.wait()
-
-    for server in servers:
-        server.next_fault = wait_for_the_others
+    together = meet_at_the_next_picture(servers)
     assert_all_right(simulator, views_of(4, (224, 224)))
     assert not together.broken
 

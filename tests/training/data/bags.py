@@ -9,7 +9,7 @@ from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from transforms3d.euler import euler2mat
 from transforms3d.quaternions import mat2quat
 
@@ -18,6 +18,9 @@ from xfly_core.geometry import controls_between, poses_after
 from xfly_training.data.training_set import TrainingSet
 
 STORE = get_typestore(Stores.ROS2_HUMBLE)
+ODOMETRY = """uint64 timestamp\nuint64 timestamp_sample\nuint8 pose_frame\nfloat32[3] position\nfloat32[4] q
+uint8 velocity_frame\nfloat32[15] others\nuint8 reset_counter\nint8 quality"""
+STORE.register(get_types_from_msg(ODOMETRY, "px4_msgs/msg/VehicleOdometry"))
 EPOCH = 1_700_000_000
 FORWARD, LEFT, UP, HOVER = (3, 0, 0, 0), (0, 0, 0, np.radians(30)), (0, 0, 3, 0), (0, 0, 0, 0)
 CONTROLS = np.array([FORWARD] * 5 + [LEFT] * 2 + [FORWARD] * 3 + [UP] + [FORWARD] * 2, float)
@@ -64,6 +67,21 @@ def in_axes(world_axes, body_axes, world, body):
         return replace(as_odometry(moved), child_frame_id=body)
 
     return change
+
+
+def link(time, parent, child, position, rotation, topic="/tf"):
+    w, x, y, z = mat2quat(rotation)
+    shift, turn = new("geometry_msgs/Vector3", *position), new("geometry_msgs/Quaternion", x, y, z, w)
+    placed = new("geometry_msgs/Transform", shift, turn)
+    stamped = new("geometry_msgs/TransformStamped", header(time, parent), child, placed)
+    return time, topic, new("tf2_msgs/TFMessage", [stamped])
+
+
+def px4_odometry(time, pose, boot=0.0, resets=0):
+    stamps = [round((time - boot) * 1e6)] * 2
+    place, turn = np.float32(NED @ pose[:3]), np.float32(mat2quat(NED @ euler2mat(0, 0, pose[3]) @ FRD))
+    message = new("px4_msgs/VehicleOdometry", *stamps, 1, place, turn, 1, np.zeros(15, np.float32), resets, 0)
+    return time, "/fmu/out/vehicle_odometry", message
 
 
 def image_message(stamp, pixels, encoding="rgb8"):

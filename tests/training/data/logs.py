@@ -34,7 +34,7 @@ def degrees(north, east):
 def write_video(path, pictures=None, rate=10, codec="libx264", skip=0, **options):
     if pictures is None:
         pictures = (np.full((48, 64, 3), bags.colour(pose), np.uint8) for pose in flown(rate)[1][skip:])
-        options = {"crf": "1", "qmax": "1", **options}
+        options = {"qmax": "2"} if codec == "mjpeg" else {"crf": "1"}
     with av.open(str(path), "w", options={"movflags": "faststart"}) as movie:
         stream = movie.add_stream(codec, rate, options=options)
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"

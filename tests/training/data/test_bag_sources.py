@@ -5,19 +5,15 @@ import numpy as np
 import pytest
 from rosbags.typesys import get_types_from_msg
 from transforms3d.euler import euler2mat
-from transforms3d.quaternions import mat2quat
 
 from training.data import bags
-from training.data.bags import EPOCH, Imported, assert_flown, between, changed, new, piloted, refusal
+from training.data.bags import EPOCH, Imported, assert_flown, between, changed, link, new, piloted, refusal
 
 CAMERA = "/camera/image_raw"
 FLIGHT = bags.flight()
 FRAMES = [event for event in FLIGHT if event[1] == CAMERA]
 POSES = [(time, bags.pose_of(message)) for time, topic, message in FLIGHT if topic == "/pose"]
-ODOMETRY = """uint64 timestamp\nuint64 timestamp_sample\nuint8 pose_frame\nfloat32[3] position\nfloat32[4] q
-uint8 velocity_frame\nfloat32[15] others\nuint8 reset_counter\nint8 quality"""
 POSITION = "uint64 timestamp\nbool xy_valid\nfloat32 x\nfloat32 y\nfloat32 z\nfloat32 heading"
-bags.STORE.register(get_types_from_msg(ODOMETRY, "px4_msgs/msg/VehicleOdometry"))
 bags.STORE.register(get_types_from_msg(POSITION, "px4_msgs/msg/VehicleLocalPosition"))
 
 
@@ -42,14 +38,6 @@ def test_a_cut_ros1_bag_says_how_to_mend_it(tmp_path, capsys):
     file = bags.write_ros1(tmp_path / "a.bag", FLIGHT)
     file.write_bytes(file.read_bytes()[:50_000])
     assert "rosbag reindex" in refusal(tmp_path, capsys, file, "--instruction", "Go")
-
-
-def link(time, parent, child, position, rotation, topic="/tf"):
-    w, x, y, z = mat2quat(rotation)
-    shift, turn = new("geometry_msgs/Vector3", *position), new("geometry_msgs/Quaternion", x, y, z, w)
-    placed = new("geometry_msgs/Transform", shift, turn)
-    stamped = new("geometry_msgs/TransformStamped", bags.header(time, parent), child, placed)
-    return time, topic, new("tf2_msgs/TFMessage", [stamped])
 
 
 def moving(parent, child, axes=None):
@@ -91,11 +79,7 @@ def test_one_of_several_vehicles_on_tf_is_named(tmp_path, capsys):
 def px4_odometry(clock=0.0, reset_at=99.0):
     for time, pose in POSES:
         resets = int(time - EPOCH > reset_at)
-        turn = mat2quat(bags.NED @ euler2mat(0, 0, pose[3] + 0.08 * resets) @ bags.FRD)
-        stamps = [round((time - clock) * 1e6)] * 2
-        place, others = np.float32(bags.NED @ pose[:3]), np.zeros(15, np.float32)
-        message = new("px4_msgs/VehicleOdometry", *stamps, 1, place, np.float32(turn), 1, others, resets, 0)
-        yield time, "/fmu/out/vehicle_odometry", message
+        yield bags.px4_odometry(time, pose + np.array([0, 0, 0, 0.08 * resets]), clock, resets)
 
 
 def test_px4_odometry_needs_no_definition_in_the_bag(tmp_path):

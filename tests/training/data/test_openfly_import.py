@@ -58,6 +58,14 @@ def test_all_domains_and_bags_go_into_one_set(tmp_path):
     assert imported.set.frame_counts.tolist() == [14, 12, 12, 12]
 
 
+def test_frames_carry_the_camera_that_recorded_them(tmp_path):
+    records = [route(name=f"env_{scene}/astar_data/high_average/b")[0] for scene in ("airsim_16", "gs_ecust")]
+    for record in records:
+        write_pngs(tmp_path, record)
+    episodes = Imported(tmp_path, write_annotations(tmp_path, records)).episodes
+    assert [(e.task.camera.aspect, e.task.camera.pitch) for e in episodes] == [(16 / 9, 0), (4 / 3, -40)]
+
+
 def test_bad_records_and_frames_are_named_and_cost_only_themselves(tmp_path):
     records = [route(name=f"env_ue_a/{name}")[0] for name in ("absent", "cut", "moved", "gap", "bad", "good")]
     dense = route()[1]

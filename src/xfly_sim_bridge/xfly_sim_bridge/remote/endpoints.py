@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,10 @@ class Endpoint:
     scene: str | None
     host: str
     port: int
+
+    @property
+    def is_local(self) -> bool:
+        return self.host in ("localhost", "::1", socket.gethostname()) or self.host.startswith("127.")
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"

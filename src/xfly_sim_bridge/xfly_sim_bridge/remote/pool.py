@@ -47,6 +47,7 @@ class _Server:
     down_since: float = math.inf  # infinite while it works, and during the first attempt to connect
     fault: str = ""
     is_reported: bool = False
+    job: _Job | None = None  # the one that it is drawing
 
 
 @dataclass
@@ -125,20 +126,27 @@ class RemoteSimulator:
 
     def _serve(self, scene: _Scene, server: _Server) -> None:
         while not self._closed.is_set():
-            job = None
             try:
                 with closing(self._connect(server.endpoint, self._timeout)) as connection:
-                    for view in TRIAL_VIEWS:
-                        _fetch(connection, view)
-                    self._report_up(server)
-                    while job := self._next_job(scene):
-                        job.pixels[:] = _fetch(connection, job.view)
-                        with self._changed:
-                            job.drawn = True
-                            self._changed.notify_all()
+                    # Bad pictures cost no connection, since a server may not grant another.
+                    while not self._closed.is_set():
+                        try:
+                            self._draw(scene, server, connection)
+                        except BadFrame as error:
+                            self._report_down(scene, server, error)
             except Exception as error:  # the clients raise errors of many kinds
-                self._report_down(scene, server, job, str(error) or type(error).__name__)
-                self._closed.wait(RECONNECT_PAUSE)
+                self._report_down(scene, server, error)
+
+    def _draw(self, scene: _Scene, server: _Server, connection: Connection) -> None:
+        for view in TRIAL_VIEWS:
+            _fetch(connection, view)
+        self._report_up(server)
+        while job := self._next_job(scene):
+            server.job = job
+            job.pixels[:] = _fetch(connection, job.view)
+            with self._changed:
+                job.drawn, server.job = True, None
+                self._changed.notify_all()
 
     def _next_job(self, scene: _Scene) -> _Job | None:
         with self._changed:
@@ -152,8 +160,11 @@ class RemoteSimulator:
             server.down_since, server.is_reported, self._in_contact = math.inf, False, True
             self._changed.notify_all()
 
-    def _report_down(self, scene: _Scene, server: _Server, job: _Job | None, fault: str) -> None:
+    def _report_down(self, scene: _Scene, server: _Server, error: Exception) -> None:
+        """Hand the server's view back to its scene, and pause."""
+        fault = str(error) or type(error).__name__
         with self._changed:
+            job, server.job = server.job, None
             if self._in_contact and not server.is_reported:
                 log.warning("simulator %s failed, reconnecting: %s", server.endpoint, fault)
                 server.is_reported = True
@@ -163,10 +174,12 @@ class RemoteSimulator:
                 if job.attempts_left:
                     scene.waiting.appendleft(job)
             self._changed.notify_all()
+        self._closed.wait(RECONNECT_PAUSE)
 
 
 def _view_of(views: Views, item: int) -> CameraRequest:
-    camera = Camera(views.aspect, float(views.fov[item]), float(views.pitch[item]))
+    aspect = np.broadcast_to(views.aspect, len(views.poses))[item]
+    camera = Camera(float(aspect), float(views.fov[item]), float(views.pitch[item]))
     pose = views.poses[item].astype(float)
     return CameraRequest(
         pose[:3], math.degrees(pose[3]), float(views.roll[item]), camera, (views.width, views.height)

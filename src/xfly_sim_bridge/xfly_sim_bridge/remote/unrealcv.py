@@ -1,7 +1,10 @@
 """Unreal scenes through the `unrealcv` client, with OpenFly's frame and cameras."""
 
 import math
+import select
 import socket
+import time
+from contextlib import ExitStack, suppress
 
 import cv2
 import numpy as np
@@ -11,6 +14,14 @@ from xfly_sim_bridge.remote.endpoints import Endpoint
 
 OPENFLY_FILM = 1920, 1080
 VISIBLE_MOVE = 50, 50, 50, 2, 2, 2  # centimetres and degrees after which a picture must differ
+UNIX_SOCKET = (
+    "/tmp/unrealcv_{port}.socket"  # on Linux, all that the server hears once its TCP client has left
+)
+LOOK_AGAIN = 0.1  # seconds
+_NO_GREETING = (
+    "it sent no greeting. UnrealCV serves one client at a time, and on Linux only one over TCP: "
+    "restart the scene, or see docs/simulators.md"
+)
 
 
 class UnrealCvConnection:
@@ -22,13 +33,10 @@ class UnrealCvConnection:
         self._client = unrealcv.Client((endpoint.host, endpoint.port))
         # The client's own `connect` and batched `request` can wait for ever, so it is given a socket with
         # a time limit, and is read from this thread.
-        self._client.sock = socket.create_connection(self._client.endpoint, timeout)
-        self._client.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._client.sock = _open_socket(endpoint, timeout)
         try:
             if not (self._framing.ReceivePayload(self._client.sock) or b"").startswith(b"connected"):
-                raise ConnectionError("it sent no greeting; UnrealCV serves one client at a time")
-            if len(str(self._request("vget /cameras")[0]).split()) < 2:
-                self._request("vset /cameras/spawn")
+                raise ConnectionError(_NO_GREETING)
         except Exception:
             self.close()
             raise
@@ -41,6 +49,8 @@ class UnrealCvConnection:
         width, aspect = view.size[0], view.camera.aspect
         film = OPENFLY_FILM if math.isclose(aspect, 16 / 9, rel_tol=0.01) else (width, round(width / aspect))
         if film != self._film:
+            if len(str(self._request("vget /cameras")[0]).split()) < 2:
+                self._request("vset /cameras/spawn")
             self._request(f"vset /camera/1/size {film[0]} {film[1]}")
             self._film = film
         self._pose = np.array([*view.position * (100, -100, 100), view.camera.pitch, -view.yaw, view.roll])
@@ -84,5 +94,34 @@ class UnrealCvConnection:
             client.recv_message_id += 1
         for command, reply in zip(commands, replies, strict=True):
             if isinstance(reply, str) and reply.startswith("error"):
+                self._film = 0, 0  # the camera may be gone, so the next aim sets it up again
                 raise BadFrame(f"it answered `{command}` with `{reply}`")
         return replies
+
+
+def _open_socket(endpoint: Endpoint, timeout: float) -> socket.socket:
+    """The socket on which the server speaks. After it has moved, TCP still connects but is silent."""
+    deadline = time.monotonic() + timeout
+    if moved := _unix_socket(endpoint, timeout):
+        return moved
+    with ExitStack() as unused:
+        tcp = unused.enter_context(socket.create_connection((endpoint.host, endpoint.port), timeout))
+        tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while not select.select([tcp], [], [], LOOK_AGAIN)[0]:
+            if moved := _unix_socket(endpoint, timeout):  # it had not yet noticed that its last client left
+                return moved
+            if time.monotonic() > deadline:
+                raise ConnectionError(_NO_GREETING)
+        unused.pop_all()
+        return tcp
+
+
+def _unix_socket(endpoint: Endpoint, timeout: float) -> socket.socket | None:
+    if endpoint.is_local:
+        with ExitStack() as unused, suppress(OSError):  # an ended scene leaves its file behind
+            unix = unused.enter_context(socket.socket(socket.AF_UNIX))
+            unix.settimeout(timeout)
+            unix.connect(UNIX_SOCKET.format(port=endpoint.port))
+            unused.pop_all()
+            return unix
+    return None

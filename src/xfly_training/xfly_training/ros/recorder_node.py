@@ -1,7 +1,9 @@
 """Writes what `xfly import` reads to an MCAP bag, for machines without `ros2 bag`."""
 
 import shutil
+import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -38,6 +40,7 @@ class RecorderNode(Node):
         self._types = get_typestore(Stores.ROS2_HUMBLE)
         self._connections: dict[str, Connection] = {}
         self._written = 0
+        self._failure: OSError | None = None
         self._writer = Writer(Path(settings.bag), version=8, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
@@ -53,8 +56,15 @@ class RecorderNode(Node):
         self.get_logger().info(f"recording to {settings.bag}")
 
     def destroy_node(self) -> None:
-        self._drain()
-        self._writer.close()
+        try:
+            with suppress(SystemExit):
+                self._drain()
+            if not self._failure:
+                self._writer.close()
+        except OSError as error:
+            self._failure = self._failure or error
+        if self._failure:
+            raise SystemExit(_cut_short(self._writer.path, self._failure))
         if not self._written:  # so that a run that failed to start can be repeated
             shutil.rmtree(self._writer.path)
             self.get_logger().warning("no message came, so no bag was kept")
@@ -71,12 +81,24 @@ class RecorderNode(Node):
                 self.executor.spin_once(timeout_sec=0)
 
     def _write(self, topic: topics.Topic, data: bytes) -> None:
+        if self._failure:
+            return
         self._written += 1
         if topic.name not in self._connections:
             kind = f"{topic.type.__module__.partition('.')[0]}/msg/{topic.type.__name__}"
             name = self.resolve_topic_name(topic.name)
             self._connections[topic.name] = self._writer.add_connection(name, kind, typestore=self._types)
-        self._writer.write(self._connections[topic.name], time.time_ns(), data)
+        try:
+            self._writer.write(self._connections[topic.name], time.time_ns(), data)
+        except OSError as error:
+            self._failure = error
+            raise SystemExit from None  # `destroy_node` tells why
+
+
+def _cut_short(bag: Path, error: OSError) -> int:
+    """Say so in one line, and return the exit status."""
+    print(f"{bag} is cut short: {error.strerror}. `xfly import` reads what reached the disk", file=sys.stderr)
+    return 2
 
 
 def main() -> int:

@@ -5,18 +5,16 @@ writes ways before their nodes, and JOSM numbers new objects downward.
 """
 
 import math
-from collections.abc import Callable, Mapping
-from operator import attrgetter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import osmium
 import shapely
 
 from xfly_core.errors import InputError, require
+from xfly_sim_bridge.embedded.osm.elements import NOWHERE, UNREADABLE, Tags, read_pbf, read_xml
 
-Tags = Mapping[str, str]
 MAX_MEGABYTES = {"packed": 64, "text": 1024}
 
 
@@ -61,48 +59,28 @@ class Projection(NamedTuple):
 def read_features(path: Path, wanted: Callable[[Tags], bool]) -> tuple[list[Feature], np.ndarray]:
     """The wanted ways and multipolygons in order of id, and the (T, 2) places of trees."""
     require(path.is_file(), f"{path}: no such file")
-    limit = MAX_MEGABYTES["text" if path.suffix.lower() == ".osm" else "packed"]
+    suffix = path.suffix.lower()
+    limit = MAX_MEGABYTES["text" if suffix in (".osm", ".xml") else "packed"]
     require(path.stat().st_size <= limit << 20, f"{path} is over {limit} MB: cut out a district")
     try:
-        return _read(path, wanted)
-    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+        elements = read_pbf(path, wanted) if suffix == ".pbf" else read_xml(path, wanted)
+    except UNREADABLE as error:
         raise InputError(f"{path} is not a readable OpenStreetMap file: {error}") from None
 
-
-def _read(path: Path, wanted: Callable[[Tags], bool]) -> tuple[list[Feature], np.ndarray]:
-    suffix = path.suffix.lower()
-
-    def objects(kind: Any) -> Any:
-        # Absolute, since libosmium would fetch a path that begins like a URL.
-        source = osmium.io.File(
-            str(path.absolute()), "pbf" if suffix == ".pbf" else "xml" + suffix.removeprefix(".osm")
-        )
-        return filter(attrgetter("visible"), osmium.FileProcessor(source, kind))
-
-    members: dict[tuple[str, int], tuple[Tags, list[int]]] = {}
-    for relation in objects(osmium.osm.RELATION):
-        if relation.tags.get("type") == "multipolygon" and wanted(relation.tags):
-            parts = [member.ref for member in relation.members if member.type == "w"]
-            members["relation", relation.id] = dict(relation.tags), parts
-
-    in_relations, ways = {way for _, parts in members.values() for way in parts}, {}
-    for way in objects(osmium.osm.WAY):
-        if wanted(way.tags):
-            members["way", way.id] = dict(way.tags), [way.id]
-        elif way.id not in in_relations:
-            continue
-        ways[way.id] = [node.ref for node in way.nodes]
-
-    missing = (math.nan, math.nan)
-    places, trees = {node: missing for nodes in ways.values() for node in nodes}, []
-    for node in objects(osmium.osm.NODE):
-        if node.id in places:
-            places[node.id] = node.lon, node.lat
-        if node.tags.get("natural") == "tree":
-            trees.append((node.lon, node.lat))
-
     def line(way: int) -> np.ndarray:
-        return np.array([places[node] for node in ways.get(way, ())] or [missing])
+        places = [elements.places.get(node, NOWHERE) for node in elements.ways.get(way, ())]
+        return np.array(elements.drawn.get(way) or places or [NOWHERE])
 
-    features = [Feature(tags, [*map(line, parts)]) for _, (tags, parts) in sorted(members.items()) if parts]
-    return features, np.reshape(sorted(trees), (-1, 2))
+    shapes = (shape for _, shape in sorted(elements.shapes.items()))
+    features = [Feature(tags, [*map(line, ways)]) for tags, ways in shapes if ways]
+    trees = np.reshape(sorted(elements.trees.values()), (-1, 2))
+    _join_across_the_antimeridian([trees, *(line for feature in features for line in feature.lines)])
+    return features, trees
+
+
+def _join_across_the_antimeridian(lines: list[np.ndarray]) -> None:
+    """Where a map straddles 180 degrees, its longitudes go on past that."""
+    longitudes = np.concatenate(lines)[:, 0]
+    if (longitudes > 170).any() and (longitudes < -170).any():
+        for line in lines:
+            line[:, 0] %= 360

@@ -35,7 +35,8 @@ def read_map(path: Path) -> Scene:
     for feature in features:
         kinds[osm_tags.kind_of(feature.tags)].append(feature)
     whole = [building for building in kinds["building"] if not building.clipped]
-    require(whole, f"{path} holds no complete building outline")
+    advice = "; its buildings lack their nodes, which Overpass adds after `(._;>;);` or with `out geom`"
+    require(whole, f"{path} holds no complete building outline{advice if kinds['building'] else ''}")
     corners = np.concatenate([line for building in whole for line in building.lines])
     projection = Projection.around(corners, MARGIN)
     east, north = (projection.metres(corners).max(axis=0) + MARGIN).tolist()

@@ -7,7 +7,7 @@ import re
 from PIL import ImageColor
 
 from xfly_sim_bridge.embedded.city.appearance import COLOURS, PAINTS
-from xfly_sim_bridge.embedded.osm.files import Tags
+from xfly_sim_bridge.embedded.osm.elements import Tags
 
 STOREY = 3.0  # metres
 HEIGHT_RANGE = 2.0, 900.0  # metres; a tag outside it is a slip, and counts as missing
@@ -44,8 +44,8 @@ def road_width(tags: Tags) -> float:
 
 def height_of(tags: Tags) -> float:
     """Metres, or NaN if the tags do not say. Of several values, the largest."""
-    for key, unit in (("height", 1), ("building:height", 1), ("building:levels", STOREY)):
-        heights = [_length(value.strip().lower()) * unit for value in tags.get(key, "").split(";")]
+    for key, read in (("height", _lengths), ("building:height", _lengths), ("building:levels", _storeys)):
+        heights = read(tags.get(key, "").lower())
         if plausible := [height for height in heights if HEIGHT_RANGE[0] <= height <= HEIGHT_RANGE[1]]:
             return max(plausible)
     return math.nan
@@ -67,6 +67,19 @@ def colour_of(tags: Tags) -> str | None:
 def _in_hsv_cylinder(rgb: tuple[int, ...]) -> tuple[float, float, float]:
     hue, saturation, value = colorsys.rgb_to_hsv(*(part / 255 for part in rgb))
     return saturation * math.cos(math.tau * hue), saturation * math.sin(math.tau * hue), 1.5 * value
+
+
+def _lengths(text: str) -> list[float]:
+    """One comma between digits is a decimal mark; more of them, or one before a space, make a list."""
+    separators = "[;,]" if ";" not in text and text.count(",") > 1 else ";|, "
+    return [_length(value.strip()) for value in re.split(separators, text)]
+
+
+def _storeys(text: str) -> list[float]:
+    """Storeys are whole or half, so a comma makes a list, except in `2,5`."""
+    text = re.sub(r"^([1-3]|[5-9]|\d\d),5$", r"\1.5", text.strip())
+    values = (value.strip() for value in re.split(r"[;,/]|(?<=\d) ?- ?", text))
+    return [STOREY * float(value) for value in values if re.fullmatch(_NUMBER, value)]
 
 
 def _length(text: str) -> float:

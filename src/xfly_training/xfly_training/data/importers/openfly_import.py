@@ -1,6 +1,7 @@
 """OpenFly's routes into a training set, with frames from its parquet files or from its PNG folders."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -38,7 +39,8 @@ def import_routes(
             yield Skip(route.task.name, loss)
         if frames:
             steps = sorted(frames)
-            episode = Episode(route.task, np.array(steps), openfly.domain_of(route.task.name), radius=radius)
+            task = replace(route.task, camera=openfly.recording_camera(route.task.name, route.task.camera))
+            episode = Episode(task, np.array(steps), openfly.domain_of(task.name), radius=radius)
             part.add_episode(episode, [part.add_frame(frames[step]) for step in steps])
 
 

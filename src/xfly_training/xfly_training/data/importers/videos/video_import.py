@@ -2,6 +2,7 @@
 
 import logging
 from array import array
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -148,10 +149,18 @@ def _pictures(path: Path, fov: float, wanted: set[int]) -> Iterator[Picture]:
 
 def _frames(container: Any, stream: Any) -> Iterator[Any]:
     """Every frame that can be decoded; the episodes report the others."""
+    ticks: deque[int] = deque()
     with suppress(av.FFmpegError):
         for packet in container.demux(stream):
+            ticks.append(packet.pts)
             with suppress(av.FFmpegError):
-                yield from packet.decode()
+                for frame in packet.decode():
+                    tick = ticks.popleft() if ticks else None
+                    if (
+                        container.format.name == "avi"
+                    ):  # it times frames in the order of storage, not of showing
+                        frame.pts = tick
+                    yield frame
 
 
 def _upright_picture(frame: Any, stretch: float, fov: float) -> tuple[np.ndarray, Camera]:
