@@ -30,4 +30,6 @@ if __name__ == "__main__":
         tasks = site_tasks(site, landmarks, count, 0, split)
         assert all(DISTANCES[0] - 0.01 <= goal_distance(task, task.start) <= DISTANCES[1] for task in tasks)
         write_tasks(HERE / "tasks" / f"{name}.json", tasks)
-        write_tasks(HERE / "tasks" / f"{name}-absent.json", absent_tasks(site, landmarks, absent_count, 0, split))
+        write_tasks(
+            HERE / "tasks" / f"{name}-absent.json", absent_tasks(site, landmarks, absent_count, 0, split)
+        )

@@ -9,6 +9,7 @@ from xfly_core.errors import InputError
 # Each module has `main(arguments: list[str]) -> int`.
 VERBS = {
     "fly": ("xfly_policy.commands.fly", "fly an instruction on a ROS 2 graph"),
+    "plan": ("xfly_policy.commands.plan", "show how an instruction would be flown"),
     "site": ("xfly_sim_bridge.commands.site", "draw your own site from above, to name things in it"),
     "tasks": ("xfly_sim_bridge.commands.tasks", "write tasks in the embedded city, or in a site"),
     "eval": ("xfly_training.commands.evaluate", "score a policy on tasks or on recorded flights"),

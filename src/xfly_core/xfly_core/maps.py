@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xfly_core.tasks import Task
+
 
 @dataclass(frozen=True)
 class MapFrame:
@@ -32,3 +34,16 @@ class MapFrame:
         """(size, size, 2): the x and y at the middle of each pixel."""
         offsets = (np.arange(self.size) + 0.5) * self.metres_per_pixel
         return np.stack(np.meshgrid(self.west + offsets, self.north - offsets), axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Map(MapFrame):
+    rgb: np.ndarray  # (size, size, 3) uint8
+
+
+def goal_region(task: Task, radius: float) -> np.ndarray:
+    """(N, 2): the edge, seen from above, of where a flight succeeds."""
+    import shapely
+
+    goal = shapely.Point(task.goal[:2]) if task.outline is None else shapely.Polygon(task.outline)
+    return np.array(shapely.make_valid(goal).buffer(radius).exterior.coords)

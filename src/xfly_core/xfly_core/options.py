@@ -3,28 +3,76 @@
 import contextlib
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from xfly_core.errors import InputError
+from xfly_core.settings import Settings, setting
 
 Options = TypeVar("Options")
 UpAxis = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
+Sim = Literal["embedded", "airsim", "unrealcv", "none"]
+WorldKind = Literal["city", "site", "sketch", "airsim", "unrealcv", "none"]
+SITE_SUFFIXES = (".json", ".obj", ".glb", ".gltf")
 
 
 @dataclass(frozen=True, kw_only=True)
 class World:
     """Where to fly."""
 
-    sim: Literal["embedded", "airsim", "unrealcv", "none"] = "embedded"
+    sim: Sim = "embedded"
     """The simulator. `none` is for `xfly fly` on a graph that has its own camera and pose."""
     endpoints: tuple[str, ...] = ()
     """AirSim or UnrealCV servers, each as [SCENE=]HOST:PORT."""
     scene: str | None = None
-    """An OpenStreetMap file (.osm.pbf or .osm) to build the embedded world from, or a city's name."""
+    """Your own site (a 3D Tiles .json, .obj, .gltf or .glb), an OpenStreetMap file, or a city's name."""
+    landmarks: Path | None = None
+    """A file that names things in the site and gives their outlines."""
+    up: UpAxis = "auto"
+    """The site's up axis, where its shape does not show it."""
     tasks: Path | None = None
     """A task file in OpenFly's annotation format."""
+
+    @property
+    def kind(self) -> WorldKind:
+        """Its row in `xfly_sim_bridge.worlds`."""
+        if self.sim != "embedded":
+            return self.sim
+        if self.scene == "sketch":
+            return "sketch"
+        return "site" if (self.scene or "").lower().endswith(SITE_SUFFIXES) else "city"
+
+    def world_parameters(self) -> dict[str, str]:
+        """The `WorldParameters` that differ from their defaults, to pass on to a node."""
+        given = {entry.name: getattr(self, entry.name) for entry in fields(World)}
+        changed = {name: value for name, value in given.items() if value != getattr(World, name)}
+        return {
+            name: " ".join(value) if name == "endpoints" else str(value) for name, value in changed.items()
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorldParameters(Settings):
+    """A `World` as ROS parameters or launch arguments, which are all text."""
+
+    sim: Sim = setting("embedded", "The simulator")  # noqa: RUF009
+    endpoints: str = setting("", "AirSim or UnrealCV servers as [SCENE=]HOST:PORT, with spaces between")
+    scene: str = setting("", "A site's mesh or tileset, an OpenStreetMap file, or an embedded city's name")
+    landmarks: str = setting("", "A file that names things in the site and gives their outlines")
+    up: UpAxis = setting("auto", "The site's up axis, where its shape does not show it")  # noqa: RUF009
+    tasks: str = setting("", "A task file in OpenFly's annotation format")
+
+    @property
+    def world(self) -> World:
+        return World(
+            sim=self.sim,
+            endpoints=tuple(self.endpoints.split()),
+            scene=self.scene or None,
+            landmarks=Path(self.landmarks).expanduser() if self.landmarks else None,
+            up=self.up,
+            tasks=Path(self.tasks).expanduser() if self.tasks else None,
+        )
 
 
 def parse(options: type[Options], verb: str, arguments: list[str]) -> Options:

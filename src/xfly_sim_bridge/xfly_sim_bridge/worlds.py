@@ -1,27 +1,40 @@
-"""Opens the simulator that the command line or a launch file names."""
+"""The table of worlds. Each is a `Simulator` and, optionally, a source of tasks and of maps.
 
+A world's module is imported only when it is used, since each compiles or connects to something.
+"""
+
+import importlib
 from collections.abc import Iterable
 
 from xfly_core.errors import require
-from xfly_core.options import World
+from xfly_core.options import World, WorldKind
 from xfly_sim_bridge.simulator import Simulator
+from xfly_sim_bridge.world import WorldSource
+
+# Each class is a `WorldSource`.
+WORLDS: dict[WorldKind, str] = {
+    "city": "xfly_sim_bridge.embedded.world:Cities",
+    "site": "xfly_sim_bridge.mesh.world:OwnSite",
+    "sketch": "xfly_sim_bridge.sketch.world:Sketches",
+    "airsim": "xfly_sim_bridge.remote.world:Servers",
+    "unrealcv": "xfly_sim_bridge.remote.world:Servers",
+}
+
+
+def open_world(world: World) -> WorldSource:
+    """The world that the command line or a launch file names."""
+    require(world.kind != "none", "--sim none has no frames to render")
+    require(
+        world.sim != "embedded" or not world.endpoints, "--endpoints needs --sim airsim or --sim unrealcv"
+    )
+    for_a_site = world.landmarks or world.up != "auto"
+    require(
+        world.kind == "site" or not for_a_site, "--landmarks and --up need a mesh or a tileset as --scene"
+    )
+    module, _, name = WORLDS[world.kind].partition(":")
+    return getattr(importlib.import_module(module), name)(world)
 
 
 def open_simulator(world: World, device: str = "cpu", scenes: Iterable[str] = ()) -> Simulator:
-    """With the `scenes` that will be asked for, one that no server shows is refused before any work."""
-    require(world.sim != "none", "--sim none has no frames to render")
-    if world.sim == "embedded":
-        from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
-
-        require(not world.endpoints, "--endpoints needs --sim airsim or --sim unrealcv")
-        return EmbeddedSimulator(world.scene, device)
-
-    from xfly_sim_bridge.remote.airsim import AirSimConnection
-    from xfly_sim_bridge.remote.endpoints import own_share, parse_endpoints, require_shown
-    from xfly_sim_bridge.remote.pool import RemoteSimulator
-    from xfly_sim_bridge.remote.unrealcv import UnrealCvConnection
-
-    connect = AirSimConnection if world.sim == "airsim" else UnrealCvConnection
-    endpoints = own_share(parse_endpoints(world.endpoints or [connect.DEFAULT_ENDPOINT]))
-    require_shown(scenes, (endpoint.scene for endpoint in endpoints))
-    return RemoteSimulator(connect, endpoints)
+    """With the `scenes` that will be asked for, one that cannot be shown is refused before any work."""
+    return open_world(world).simulator(device, scenes)

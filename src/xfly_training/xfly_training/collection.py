@@ -14,6 +14,7 @@ from xfly_policy.graph import Graph
 
 EXPERT, RECORDER = "xfly_training.ros.expert_node", "xfly_training.ros.recorder_node"
 NEW_TASKS = 20
+_BRIDGE_ONLY = ("sim", "endpoints")
 _OPEN_SKY = {"fence_radius": 10_000.0, "max_climb": 1000.0, "max_descent": 1000.0}
 
 
@@ -38,12 +39,15 @@ class Collection(World, ExpertSettings):
         """The recorder if there is one, the follower, the bridge, and last the expert."""
         require(self.sim != "none", "the expert needs a simulator; `xfly record` records a piloted flight")
         require(self.tasks or self.sim == "embedded", f"{self.sim} needs a task file")
+        require(
+            self.tasks or self.landmarks or self.kind != "site", "a site needs --landmarks, or a task file"
+        )
         graph = Graph(
             **{entry.name: vars(self)[entry.name] for entry in fields(Graph) if entry.name in vars(self)}
         )
         graph = graph if self.tasks else replace(graph, index=0)
         follower, bridge = graph.vehicle_nodes()
-        world = {"tasks": str(self.tasks or ""), "scene": self.scene or ""}
+        world = {name: text for name, text in self.world_parameters().items() if name not in _BRIDGE_ONLY}
         choice = {entry.name: vars(self)[entry.name] for entry in fields(ExpertSettings)}
         return [
             *([recorder(graph, self.out)] if self.out else []),

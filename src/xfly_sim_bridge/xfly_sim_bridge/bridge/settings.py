@@ -3,32 +3,21 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from xfly_core.options import World
+from xfly_core.options import WorldParameters
 from xfly_core.settings import Settings, setting
 
 VIEW_FILE = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "xfly", "view.png")
 
 
 @dataclass(frozen=True)
-class WorldSettings(Settings):
-    sim: Literal["embedded", "airsim", "unrealcv"] = setting("embedded", "The simulator")
-    endpoints: str = setting("", "AirSim or UnrealCV servers as [SCENE=]HOST:PORT, with spaces between")
-    scene: str = setting("", "An OpenStreetMap file, or an embedded city's name")
-    tasks: str = setting("", "A task file; the vehicle starts where its task does")
-    index: int = setting(0, "Which task of that file", 0, 10**7)
+class WorldSettings(WorldParameters):
+    index: int = setting(0, "Which task of the task file; the vehicle starts where it does", 0, 10**7)
+    instruction: str = setting("", "In a site, start near the landmark that this names. It is not sent")
     announce_task: bool = setting(True, "Send the task's instruction once, when a mission driver is ready")
     view_file: str = setting(str(VIEW_FILE), "Where to save the view from the start; empty: nowhere")
     briefing_file: str = setting("", "Where `xfly fly` expects the task's route and its welcome (.npz)")
     briefing_map: bool = setting(False, "Draw a map into that file")
-
-    @property
-    def world(self) -> World:
-        tasks = Path(self.tasks).expanduser() if self.tasks else None
-        return World(
-            sim=self.sim, endpoints=tuple(self.endpoints.split()), scene=self.scene or None, tasks=tasks
-        )
 
 
 @dataclass(frozen=True)
@@ -50,7 +39,7 @@ class SensorSettings(Settings):
         0.0, "Standard deviation of each position axis in m; of yaw in 10 degrees", 0, 5
     )
     seed: int = setting(0, "Of pose noise and gusts", 0, 2**31 - 1)
-    light: int = setting(0, "Seed of the embedded city's sun and haze", 0, 2**31 - 1)
+    light: int = setting(0, "Seed of the embedded simulator's sun, haze and clouds", 0, 2**31 - 1)
 
 
 @dataclass(frozen=True)

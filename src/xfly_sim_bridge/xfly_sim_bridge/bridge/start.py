@@ -1,5 +1,6 @@
 """Where the bridge's vehicle starts, and what a newcomer is told about the place."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,15 +8,14 @@ from PIL import Image
 
 from xfly_core.briefing import Briefing
 from xfly_core.errors import require
-from xfly_core.files import atomic
+from xfly_core.files import atomic, require_apart
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
 from xfly_sim_bridge.bridge.settings import WorldSettings
-from xfly_sim_bridge.embedded import maps, splits
-from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
-from xfly_sim_bridge.simulator import Simulator
+from xfly_sim_bridge.worlds import open_world
 
 SUGGESTIONS = 3
+MAP_SIZE = 512  # pixels
 ROUTE_MARGIN, FREE_MARGIN = 50.0, 160.0  # metres of map around a route, and around a start alone
 
 
@@ -28,32 +28,34 @@ def choose_task(settings: WorldSettings) -> Task:
             f"index {settings.index} is beyond {world.tasks}, whose tasks are 0 to {len(tasks) - 1}",
         )
         return tasks[settings.index]
-    require(world.sim == "embedded", f"{world.sim} needs a task file, which says where the vehicle starts")
-    return splits.make_tasks("val", 1, 0, world.scene)[0] if world.scene else splits.default_task()
+    task = open_world(world).first_task(settings.instruction)
+    if settings.announce_task or settings.instruction:
+        return task
+    return replace(task, poses=task.poses[:1])  # someone's own instruction, to come, has no known goal
 
 
-def brief(settings: WorldSettings, task: Task, simulator: Simulator, view: np.ndarray) -> Briefing:
+def brief(settings: WorldSettings, task: Task, _simulator: object, view: np.ndarray) -> Briefing:
     """Save the view from the start, and gather the rest."""
-    lines = [f"The drone hovers in {task.scene}."]
+    world = open_world(settings.world)
+    place = settings.scene if settings.world.kind == "site" else task.scene
+    lines = [f"The drone hovers in {place}."]
     if settings.view_file:
         path = Path(settings.view_file).expanduser()
-        try:
-            with atomic(path) as scratch:
-                Image.fromarray(view).save(scratch, "PNG", compress_level=1)
-            lines[0] += f" Its view is saved as {path}"
-        except OSError as error:  # a read-only home is no reason not to fly
-            lines[0] += f" Its view could not be saved: {error}"
+        require_apart(path, scene=world.files, tasks=settings.tasks)
+        lines[0] += _save_view(view, path)
+    if ideas := world.suggestions(task, SUGGESTIONS):
+        lines += ["Instructions that make sense from here:", *(f"  {idea}" for idea in ideas)]
 
-    # Someone's own instruction from the default start has no known goal.
-    route = task.poses if settings.announce_task or settings.tasks else task.poses[:1]
-    map_rgb, bounds = np.zeros((0, 0, 3), np.uint8), np.zeros(3)
-    if isinstance(simulator, EmbeddedSimulator):
-        if ideas := splits.suggestions(settings.scene or task.scene, task.start, SUGGESTIONS):
-            lines += ["Instructions that make sense from here:", *(f"  {idea}" for idea in ideas)]
-        if settings.briefing_map:
-            drawn = maps.top_down(
-                simulator, task.scene, route, margin=ROUTE_MARGIN if len(route) > 1 else FREE_MARGIN
-            )
-            map_rgb = drawn.rgb
-            bounds = np.array([drawn.west, drawn.north, drawn.metres_per_pixel * len(map_rgb)])
-    return Briefing("\n".join(lines), route, map_rgb, bounds)
+    margin = ROUTE_MARGIN if len(task.poses) > 1 and not task.absent else FREE_MARGIN
+    shown = task.poses[:, :2] if task.outline is None else np.vstack([task.poses[:, :2], task.outline])
+    drawn = world.top_view(task.scene, shown, MAP_SIZE, margin) if settings.briefing_map else None
+    return Briefing("\n".join(lines), task, drawn)
+
+
+def _save_view(view: np.ndarray, path: Path) -> str:
+    try:
+        with atomic(path) as scratch:
+            Image.fromarray(view).save(scratch, "PNG", compress_level=1)
+    except OSError as error:  # a read-only home is no reason not to fly
+        return f" Its view could not be saved: {error}"
+    return f" Its view is saved as {path}"

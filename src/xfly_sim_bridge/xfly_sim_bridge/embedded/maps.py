@@ -1,10 +1,10 @@
 """A scene from straight above, north up, for videos and reports."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from xfly_core.maps import Map, MapFrame
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.simulator import Views
 
@@ -12,30 +12,18 @@ _TILE = 16  # pixels. Each tile has its own distant camera, so no building leans
 _CAMERA_HEIGHT = 10_000.0
 
 
-@dataclass(frozen=True)
-class Map:
-    rgb: np.ndarray  # (size, size, 3) uint8
-    west: float
-    north: float
-    metres_per_pixel: float
-
-    def pixels(self, positions: np.ndarray) -> np.ndarray:
-        """(..., 2 or more) world positions to (..., 2) columns and rows, from the image's top left corner."""
-        return (positions[..., :2] - (self.west, self.north)) * (1, -1) / self.metres_per_pixel
-
-
 def top_down(
     simulator: EmbeddedSimulator, scene: str, positions: np.ndarray, size: int = 512, margin: float = 60.0
 ) -> Map:
     """The square around (N, 2 or more) positions, with a margin in metres. The simulator is on the CPU."""
-    low, high = positions[:, :2].min(axis=0), positions[:, :2].max(axis=0)
-    span = (high - low).max() + 2 * margin
-    west, north = (low + high) / 2 + (-span / 2, span / 2)
+    frame = MapFrame.around(positions, size, margin)
     fine = 2 * size  # drawn twice as large, for smooth edges
-    tiles, step = math.ceil(fine / _TILE), span / fine * _TILE
+    tiles, step = math.ceil(fine / _TILE), frame.span / fine * _TILE
     down, across = (np.mgrid[:tiles, :tiles].reshape(2, -1) + 0.5) * step
     each = np.ones(tiles * tiles)
-    poses = np.stack([west + across, north - down, _CAMERA_HEIGHT * each, np.pi / 2 * each], axis=1)
+    poses = np.stack(
+        [frame.west + across, frame.north - down, _CAMERA_HEIGHT * each, np.pi / 2 * each], axis=1
+    )
     fov = 2 * math.degrees(math.atan(step / 2 / _CAMERA_HEIGHT))
     light = np.zeros(len(each), int)
     frames = simulator.render(
@@ -51,4 +39,4 @@ def top_down(
         np.diff(building, axis=1, prepend=building[:, :1]) != 0
     )
     rgb = np.where(outline, rgb // 3, rgb).reshape(size, 2, size, 2, 3).mean(axis=(1, 3))
-    return Map(rgb.astype(np.uint8), float(west), float(north), float(span / size))
+    return Map(**vars(frame), rgb=rgb.astype(np.uint8))

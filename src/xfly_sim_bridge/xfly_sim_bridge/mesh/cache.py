@@ -14,12 +14,11 @@ import numpy as np
 
 from xfly_core.errors import require
 from xfly_core.files import atomic
-from xfly_core.options import UpAxis
+from xfly_core.options import SITE_SUFFIXES, UpAxis
 from xfly_sim_bridge.mesh.layout import LEVEL, NODE, SKIN, Mesh
 from xfly_sim_bridge.mesh.readers.parts import Sources, Stamp, stamp_of
 from xfly_sim_bridge.mesh.site import Site
 
-SUFFIXES = (".json", ".obj", ".glb", ".gltf")
 _FORMAT = 1  # raise it when conversion changes
 _NAMED = 5  # tiles that a warning lists
 
@@ -28,7 +27,10 @@ def open_site(file: str | Path, up: UpAxis = "auto") -> Site:
     """The site in a tileset's JSON, or in an OBJ, glTF or GLB file."""
     path = Path(file).expanduser()
     require(path.is_file(), f"the site {path} is not a file")
-    require(path.suffix.lower() in SUFFIXES, f"a site is a {', '.join(SUFFIXES)} file, and {path} is none")
+    require(
+        path.suffix.lower() in SITE_SUFFIXES,
+        f"a site is a {', '.join(SITE_SUFFIXES)} file, and {path} is none",
+    )
     return _open(path.absolute(), None if up == "auto" else up, tuple(stamp_of(path)))
 
 

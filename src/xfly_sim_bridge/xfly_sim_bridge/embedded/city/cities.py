@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from xfly_core.errors import InputError, require
+from xfly_core.options import SITE_SUFFIXES
 from xfly_sim_bridge.embedded.city import ground, lots
 from xfly_sim_bridge.embedded.city.scene import Scene, build_scene
 from xfly_sim_bridge.embedded.city.streets import PLANS, Blocks
@@ -27,13 +28,14 @@ _GENERATED = re.compile(rf"city_({'|'.join(PLANS)})_\d+")
 def load_scene(name: str) -> Scene:
     if generated := _GENERATED.fullmatch(name):
         return _generate(name, generated[1])
-    if not name.lower().endswith((".osm", ".pbf", ".osm.gz", ".osm.bz2")):
+    if not name.lower().endswith((".osm", ".xml", ".pbf", ".gz", ".bz2")):
         require(
             not name.startswith("osm_"), f"scene {name!r} needs --scene with the very map it was made from"
         )
+        require(not name.startswith("site_"), f"scene {name!r} needs --scene with the site it was made from")
         raise InputError(
             f"unknown scene {name!r}: the embedded simulator takes city_<{'|'.join(PLANS)}>_<seed>, "
-            "or an .osm or .osm.pbf file"
+            f"an .osm, .xml or .osm.pbf file, or a site as {', '.join(SITE_SUFFIXES)}"
         )
     from xfly_sim_bridge.embedded.osm.scenes import read_map
 
