@@ -47,6 +47,16 @@ def landmark_of(text: str) -> str:
     return steps[0].landmark
 
 
+def only_forbids(text: str) -> bool:
+    """As "don't go to the barn" does. No checkpoint is given that, since it would hear "go to the barn"."""
+    return bool(
+        re.fullmatch(
+            r"(please )?(do not|never|avoid) ((?! then )[^.,;])*[.,]?( please)?",
+            " ".join(words_of(text[:LONGEST])),
+        )
+    )
+
+
 def _steps(text: str) -> list[Step]:
     if means_stop(text):
         return [Hold()]

@@ -18,6 +18,7 @@ class Proposal:
     # (N, 4) poses that geometry fixes from here on, or None if the camera leads. All must be inside the
     # fence. Such a chunk is flown whole and outside the budget, and its STOP holds at its last pose.
     course: np.ndarray | None = None
+    landmark: tuple[float, float, float] | None = None  # x, y and radius in the world, if the policy can tell
 
 
 class Decider(Protocol):
