@@ -8,9 +8,13 @@ import numpy as np
 
 from xfly_core.geometry import CHUNK, poses_after, step_lengths
 from xfly_core.missions import SECOND, Chunk, Status
+from xfly_policy.autopilot.drag import Drag
+from xfly_policy.autopilot.frames import Estimate
 from xfly_policy.follower.follower import RATE, Follower
 from xfly_policy.follower.senses import FollowerSenses
 from xfly_policy.follower.settings import FollowerSettings
+from xfly_sim_bridge.bridge.px4_controller import DRAG, POSITION_GAIN, YAW_GAIN, Px4Controller
+from xfly_sim_bridge.bridge.vehicle import lean
 
 DT = 1 / RATE
 START = (10.0, -20.0, 30.0, 0.0)
@@ -18,12 +22,13 @@ FORWARD, HOVER = (3.0, 0, 0, 0), (0.0, 0, 0, 0)
 UP, DOWN = (0.0, 0, 3, 0), (0.0, 0, -3, 0)
 LEFT, RIGHT = (0.0, 0, 0, math.radians(30)), (0.0, 0, 0, math.radians(-30))
 STRAIGHT = [FORWARD] * CHUNK
-PX4 = {"lag": 1 / 0.95, "response": 1 / 1.8}  # its default MPC_XY_P and MPC_XY_VEL_P_ACC
+PX4 = {"px4": True}  # sent positions alone, as through MAVROS
+PX4_LINK = {"px4": True, "linked": True}  # with feed-forward, as through our own links
 
 
 @dataclass
 class Vehicle:
-    """A proportional position loop over a proportional velocity loop, as in PX4."""
+    """A proportional position loop over a proportional velocity loop, or else the model of PX4."""
 
     lag: float = 0.4  # seconds: one over the position gain
     response: float = 0.1  # and over the velocity gain
@@ -31,8 +36,18 @@ class Vehicle:
     pose: np.ndarray = field(default_factory=lambda: np.array(START))
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(3))
     sticks: tuple | None = None  # a pilot's velocity, in place of the setpoints
+    px4: bool = False
+    linked: bool = False
+    drag: float = DRAG
 
-    def step(self, setpoint, dt=DT):
+    def __post_init__(self):
+        self.controller, self.learned_drag, self.time = Px4Controller(self.drag), Drag(), 0
+
+    def step(self, setpoint, dt=DT, rates=None):
+        """`rates` are the setpoint's (4,) velocity and (3,) acceleration."""
+        if self.px4:
+            self._step_px4(setpoint, dt, *(rates if self.linked and rates else (np.zeros(4), np.zeros(3))))
+            return
         wanted, turn = np.zeros(3), 0.0
         if self.sticks is not None:
             wanted = np.array(self.sticks, float)
@@ -42,6 +57,20 @@ class Vehicle:
         push = (wanted - self.velocity) / self.response
         self.velocity = self.velocity + push * (dt * min(1, 6 / max(math.hypot(*push), 1e-9)))
         self.pose = self.pose + np.array([*self.velocity, turn]) * dt
+
+    def _step_px4(self, setpoint, dt, velocity, acceleration):
+        wanted, push, turn = np.array(self.sticks or (0, 0, 0), float), np.zeros(3), 0.0
+        if self.sticks is None and setpoint is not None:
+            wanted = POSITION_GAIN * (setpoint[:3] - self.pose[:3]) + velocity[:3]
+            push = acceleration + self.learned_drag.coefficient * velocity[:3] * (1, 1, 0)
+            turn = YAW_GAIN * math.remainder(setpoint[3] - self.pose[3], math.tau) + velocity[3]
+        self.controller.step(wanted, push, np.array(self.wind), dt)
+        self.velocity = self.controller.velocity
+        self.pose = self.pose + np.array([*self.velocity, turn]) * dt
+        self.time += round(dt * SECOND)
+        if self.linked:
+            pitch, roll = lean(self.controller.thrust, self.pose[3])
+            self.learned_drag.add(Estimate(self.time, self.pose, pitch, roll, self.velocity))
 
 
 class Rig:
@@ -80,7 +109,7 @@ class Rig:
 
     def tick(self):
         self.now += SECOND // RATE
-        self.vehicle.step(self.setpoint)
+        self.vehicle.step(self.setpoint, rates=self.follower._setpoint.rates)
         self.send_pose()
         if self.depth and self.now % (SECOND // 10) == 0:
             self.senses.add_depth(self.now, self.depth(self.vehicle.pose), self.now)
@@ -115,7 +144,7 @@ class Rig:
         """A chunk anchored at the present pose, as it would be `latency` seconds later."""
         stamp, anchor = self.now, self.vehicle.pose
         poses = poses_after(anchor, np.array(controls, float))
-        times = np.cumsum(np.maximum(step_lengths(np.vstack([anchor, poses])) / 5, 0.1))
+        times = np.cumsum(np.maximum(step_lengths(np.vstack([anchor, poses])) / self.settings.cruise_speed, 0.1))
         self.run(latency)
         return Chunk(self.mission, stamp, "map", poses, times)
 

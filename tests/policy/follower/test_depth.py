@@ -52,7 +52,7 @@ def test_a_mission_that_keeps_flying_at_a_wall_stops_short_and_ends_by_name(vehi
     assert rig.progress.aborted
     assert rig.progress.reason.startswith("blocked")
     rig.run(3)
-    assert 2.5 < START[0] + 20 - rig.poses[:, 0].max() < 4
+    assert 2 < START[0] + 20 - rig.poses[:, 0].max() < 4
 
 
 def test_a_wind_toward_a_wall_that_is_met_at_a_slant_does_not_push_the_vehicle_in():

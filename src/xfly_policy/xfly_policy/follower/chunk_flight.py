@@ -16,6 +16,7 @@ AT_REST = 0.3  # m/s of the setpoint
 NEAR = 0.3  # metres
 OFF_PATH = 1.0  # metres from the anchor, within which any new direction is taken up directly
 TORN = 1.0  # metres by which the vehicle must overstretch the leash to count as flown away
+BRAKING_TIME = 4.0  # seconds that a vehicle may take to come back to a setpoint that stopped dead
 
 
 def tolerance(waited: float) -> float:
@@ -38,6 +39,10 @@ class ChunkFlight:
         self._checked: tuple[np.ndarray | None, int] = (None, 0)  # the obstacles and target behind that
         self._rested = self._faced = 0.0  # seconds that the setpoint has been at rest; at its heading
         self._mark, self._stalled, self._frozen = setpoint.pose, 0.0, 0.0
+        # After a hold at speed, the vehicle is still running past the setpoint.
+        surplus = max(norm(vehicle.velocity) - norm(setpoint.velocity), 0)
+        self._overrun = surplus**2 / (2 * settings.acceleration) + max(-setpoint.leash()[2], 0)
+        self._age = 0.0
 
     @property
     def completed(self) -> int:
@@ -146,7 +151,8 @@ class ChunkFlight:
         self._stalled += dt
         stuck = self._vehicle.repeating and math.dist(setpoint.position, self._vehicle.pose[:3]) > OFF_PATH
         self._frozen = self._frozen + dt if stuck else 0.0
-        torn = setpoint.leash()[2] < -TORN
+        self._age += dt
+        torn = setpoint.leash()[2] < -TORN - (self._overrun if self._age < BRAKING_TIME else 0)
         if torn or self._frozen > settings.pose_timeout or self._stalled > settings.follow_timeout:
             setpoint.give_way()
             if stuck:

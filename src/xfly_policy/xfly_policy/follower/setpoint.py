@@ -8,6 +8,7 @@ from xfly_policy.follower.settings import FollowerSettings
 from xfly_policy.follower.track import Track, turn_between
 
 BRAKING = 0.8  # the share of the acceleration that plans rely on; the rest is for steering
+EASING = 0.5  # seconds in which cruise speed is neared: a vehicle cannot stop accelerating at once
 YAW_LEASH = math.radians(35)
 RESTING = 0.4  # m/s of the vehicle
 STANDBY_HEIGHT = 0.5  # metres; the vertical leash while a pilot takes off
@@ -83,16 +84,21 @@ class Setpoint:
 
     def _move(self, velocity: np.ndarray, dt: float) -> None:
         settings = self._settings
-        scale = 1 / max(1, norm(velocity) / settings.cruise_speed, abs(velocity[2]) / settings.climb_speed)
+        rising, sinking = abs(velocity[2]) / settings.climb_speed, -velocity[2] / settings.descent_speed
+        scale = 1 / max(1, norm(velocity) / settings.cruise_speed, rising, sinking)
         direction, chase, slack = self.leash()
         allowed = max(0, chase + approach_speed(slack, BRAKING * settings.acceleration, gain=5))
         outward = scale * float(velocity @ direction)
         if outward > allowed:
             scale *= allowed / outward
-        wanted = (velocity * scale - self.velocity) / dt
-        self._acceleration = wanted / max(1, norm(wanted) / settings.acceleration)
-        self.velocity = self.velocity + self._acceleration * dt
-        self.position = self.position + self.velocity * dt
+        change = velocity * scale - self.velocity
+        next_velocity = self.velocity + change / max(1, norm(change) / (settings.acceleration * dt))
+        speed = norm(self.velocity)
+        eased = speed + (settings.cruise_speed - speed) * dt / EASING
+        next_velocity /= max(1, norm(next_velocity) / eased)
+        self._acceleration = (next_velocity - self.velocity) / dt
+        self.velocity = next_velocity
+        self.position = self.position + next_velocity * dt
 
     def _turn(self, turn: float, dt: float) -> None:
         most = math.radians(self._settings.yaw_rate) * dt

@@ -14,6 +14,7 @@ class FollowerSettings(Settings):
 
     cruise_speed: float = setting(5.0, "Highest speed, m/s.", 0.2, 20)
     climb_speed: float = setting(3.0, "Highest vertical speed, m/s.", 0.2, 10)
+    descent_speed: float = setting(1.5, "Highest speed downward, m/s; autopilots allow no more.", 0.2, 10)
     acceleration: float = setting(3.0, "Highest acceleration, m/s^2.", 0.2, 15)
     yaw_rate: float = setting(60.0, "Highest yaw rate, degrees/s.", 5, 180)
     coast_distance: float = setting(7.5, "How far to fly on while the policy decides, m.", 0, 30)

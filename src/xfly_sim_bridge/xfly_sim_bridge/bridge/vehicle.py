@@ -13,6 +13,13 @@ ATTITUDE_TIME = 0.15  # seconds that a lean takes
 GUST_TIME, GUST_SHARE = 2.0, 0.3  # seconds that a gust lasts; its standard deviation over the mean wind
 
 
+def lean(thrust: np.ndarray, yaw: float) -> tuple[float, float]:
+    """The pitch and the roll that give a (3,) acceleration beyond hovering."""
+    forward, left, up = rotate(thrust, np.array(-yaw))
+    pitch = math.atan2(forward, GRAVITY + up)
+    return pitch, math.atan2(-left * math.cos(pitch), GRAVITY + up)
+
+
 class Vehicle:
     def __init__(self, settings: VehicleSettings, pose: np.ndarray, random: np.random.Generator) -> None:
         self._settings, self._random = settings, random
