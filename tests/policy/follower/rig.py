@@ -144,7 +144,9 @@ class Rig:
         """A chunk anchored at the present pose, as it would be `latency` seconds later."""
         stamp, anchor = self.now, self.vehicle.pose
         poses = poses_after(anchor, np.array(controls, float))
-        times = np.cumsum(np.maximum(step_lengths(np.vstack([anchor, poses])) / self.settings.cruise_speed, 0.1))
+        times = np.cumsum(
+            np.maximum(step_lengths(np.vstack([anchor, poses])) / self.settings.cruise_speed, 0.1)
+        )
         self.run(latency)
         return Chunk(self.mission, stamp, "map", poses, times)
 

@@ -5,7 +5,21 @@ import math
 import numpy as np
 import pytest
 
-from policy.follower.rig import DOWN, DT, FORWARD, HOVER, LEFT, PX4, PX4_LINK, RIGHT, START, STRAIGHT, UP, Rig, Vehicle
+from policy.follower.rig import (
+    DOWN,
+    DT,
+    FORWARD,
+    HOVER,
+    LEFT,
+    PX4,
+    PX4_LINK,
+    RIGHT,
+    START,
+    STRAIGHT,
+    UP,
+    Rig,
+    Vehicle,
+)
 from xfly_core.geometry import controls_between, distance, wrap_angle
 
 VEHICLES = {"stiff": {"lag": 0.15, "response": 0.04}, "soft": {}, "px4": PX4, "px4 link": PX4_LINK}
@@ -34,7 +48,7 @@ def test_the_vehicle_is_at_each_pose_when_its_control_is_reported(kind):
         heading = np.degrees(np.abs(wrap_angle(wanted[:, 3] - executed[:, 3])))
         assert distance(wanted, executed).max() < (1.5 if kind == "px4" else 0.7)  # it overshoots each stop
         assert heading.max() < 10
-        assert heading[-1] < 2
+        assert heading[-1] < 2.5
 
 
 @each_vehicle

@@ -38,7 +38,8 @@ class Estimate:
         cls, stamp: int, position: Sequence[float], quaternion: Sequence[float], velocity: Sequence[float]
     ) -> "Estimate":
         """The quaternion is (w, x, y, z). An unset one gives NaN angles, which the follower refuses."""
-        roll, pitch, yaw = quat2euler(quaternion) if any(quaternion) else (math.nan,) * 3
+        is_set = math.hypot(*quaternion) > 0.5
+        roll, pitch, yaw = quat2euler(quaternion) if is_set else (math.nan,) * 3
         return cls(stamp, np.array([*swap_axes(position), swap_yaw(yaw)]), -pitch, roll, swap_axes(velocity))
 
 

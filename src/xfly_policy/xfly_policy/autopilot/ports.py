@@ -2,6 +2,7 @@
 
 import re
 import socket
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,6 +12,7 @@ from xfly_core.errors import InputError, require
 DEFAULT_BAUD = 921_600
 FORMS = "udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or /dev/DEVICE:BAUD"
 READ_SIZE = 65_536
+MAX_PEERS = 8
 MAX_DATAGRAMS = 1000  # in one read, so that a flood cannot stop the setpoints
 
 
@@ -41,30 +43,32 @@ class Port(Protocol):
 
 
 class UdpPort:
-    """`udpin` listens, and answers whoever spoke last. `udpout` speaks first, and hears only its peer."""
+    """`udpin` listens, and answers whoever has spoken. `udpout` speaks first, and hears only its peer."""
 
     def __init__(self, address: Address) -> None:
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
-        self._peer: tuple[str, int] | None = None
+        self._peers: deque[tuple[str, int]] = deque(maxlen=MAX_PEERS)
         if address.kind == "udpin":
             self._socket.bind((address.place, address.number))
         else:
             self._socket.connect((address.place, address.number))
-            self._peer = self._socket.getpeername()
+            self._peers.append(self._socket.getpeername())
 
     def read(self, size: int) -> bytes:
         datagrams = []
         with suppress(BlockingIOError, ConnectionRefusedError):
             for _ in range(MAX_DATAGRAMS):
-                datagram, self._peer = self._socket.recvfrom(size)
+                datagram, peer = self._socket.recvfrom(size)
+                if peer not in self._peers:
+                    self._peers.append(peer)
                 datagrams.append(datagram)
         return b"".join(datagrams)
 
     def write(self, data: bytes) -> None:
-        if self._peer:
+        for peer in self._peers:
             with suppress(BlockingIOError, ConnectionRefusedError):
-                self._socket.sendto(data, self._peer)
+                self._socket.sendto(data, peer)
 
     def close(self) -> None:
         self._socket.close()

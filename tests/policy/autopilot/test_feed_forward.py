@@ -1,0 +1,62 @@
+"""Frames, drag, and the end of a stream."""
+
+import math
+
+import numpy as np
+import pytest
+from transforms3d.euler import euler2mat, euler2quat
+
+from policy.follower.rig import FORWARD, LEFT, PX4_LINK, STRAIGHT, Rig, Vehicle
+from xfly_core.frames import Frames
+from xfly_core.missions import SECOND, Reference
+from xfly_policy.autopilot.drag import Drag
+from xfly_policy.autopilot.frames import ZERO, Estimate, Target
+from xfly_policy.autopilot.relay import Relay
+
+CRUISE = Reference("mission", np.array([1.0, 2, 3, 0]), np.array([8.0, 0, 0, 0.3]), np.ones(3))
+
+
+def test_a_pose_agrees_with_rotation_matrices_and_returns_as_the_same_setpoint():
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        position, angles = random.normal(size=3) * 100, random.uniform(-1, 1, 3) * (0.7, 0.7, math.pi)
+        estimate = Estimate.from_ned(1, position, euler2quat(*angles), ZERO)
+        wanted = Frames("ned", "frd").upright(position, euler2mat(*angles))
+        np.testing.assert_allclose([*estimate.pose, estimate.pitch, estimate.roll], wanted, atol=1e-9)
+        target = Target.from_reference(Reference("", estimate.pose, np.zeros(4), np.zeros(3)))
+        np.testing.assert_allclose([*target.position, target.yaw], [*position, angles[2]], atol=1e-9)
+
+
+@pytest.mark.parametrize("quaternion", [(0, 0, 0, 0), (math.nan, 0, 0, 0)])
+def test_an_unset_attitude_gives_no_heading(quaternion):
+    assert math.isnan(Estimate.from_ned(1, ZERO, quaternion, ZERO).pose[3])
+
+
+@pytest.mark.parametrize("wind", [(0, 0, 0), (-2, 1, 0)])
+@pytest.mark.parametrize("drag", [0.0, 0.3, 1.0])
+def test_drag_is_learned_in_one_chunk_and_wind_is_not_taken_for_it(drag, wind):
+    rig = Rig(Vehicle(**PX4_LINK, drag=drag, wind=wind))
+    rig.run(10)
+    for controls in (STRAIGHT, [LEFT] * 3 + [FORWARD] * 5):
+        rig.begin().fly(controls)
+        assert rig.vehicle.learned_drag.coefficient == pytest.approx(drag, abs=0.15)
+
+
+def test_noise_and_gaps_at_a_hover_teach_no_drag():
+    drag, random = Drag(), np.random.default_rng(0)
+    for tick in range(5000):
+        velocity = random.normal(size=3) * 0.05 if tick % 700 else [math.nan] * 3
+        drag.add(Estimate(tick * SECOND // 50, np.zeros(4), *random.normal(0.05, 0.01, 2), velocity))
+    assert drag.coefficient < 0.1
+
+
+def test_a_stream_that_breaks_off_is_closed_with_a_stop_and_then_silence():
+    relay = Relay()
+    sent = relay.forward(CRUISE, SECOND, SECOND)
+    assert not relay.overdue(SECOND + SECOND // 10)
+    assert relay.overdue(SECOND + SECOND // 2)
+    assert list(iter(relay.stop, None)) == [Target(sent.position, ZERO, ZERO, sent.yaw, 0)] * 5
+
+
+def test_an_old_setpoint_is_not_sent():
+    assert Relay().forward(CRUISE, SECOND, 2 * SECOND) is None
