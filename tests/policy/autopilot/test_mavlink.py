@@ -156,7 +156,7 @@ def test_of_two_vehicles_on_a_link_only_a_named_one_is_flown(system_id):
     bench.running = [bench.autopilot, other]
     bench.run(3)
     assert bench.passes_setpoints() == bool(system_id)
-    assert not other.setpoints
+    assert other.position.tolist() == [101, 102, 70]
     if system_id:
         assert {tuple(estimate.pose[:3]) for estimate in bench.estimates} == {(10, 20, 30)}
     else:
