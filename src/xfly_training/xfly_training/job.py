@@ -1,6 +1,6 @@
 """What to train. The command line, Python and the training nodes all fill in this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -8,7 +8,7 @@ from xfly_core.errors import require
 from xfly_core.options import World
 
 STAGES = ("bc", "dagger", "grpo")
-Preset = Literal["lite", "open", "small", "paper", "smoke"]
+Preset = Literal["auto", "lite", "open", "small", "paper", "smoke"]
 Recipe = Literal["ours", "paper"]
 
 
@@ -16,14 +16,14 @@ Recipe = Literal["ours", "paper"]
 class Job(World):
     """Train a policy. Run the same command again, and it resumes."""
 
-    out: Path
+    out: Path = Path("runs/mine")
     """The run's folder. It is also the checkpoint of the last stage that has finished."""
-    preset: Preset = "lite"
-    """The policy's size, and the settings that suit it. `smoke` shows in minutes that training runs."""
+    preset: Preset = "auto"
+    """The policy's size, and its settings: `open` on a site, else `lite`. `smoke` shows that training runs."""
     recipe: Recipe = "ours"
     """Whose DAgger and Flow-GRPO."""
     init: Path | None = None
-    """The checkpoint to start from, or `shipped`. By default, the stage before in the same folder."""
+    """The checkpoint to start from, `shipped` or `open`. By default the stage before; on a site, `open`."""
     data: tuple[Path, ...] = ()
     """Training sets from `xfly import`. BC learns from them, and from --tasks too if that is given."""
     mix: tuple[str, ...] = ()
@@ -41,3 +41,18 @@ class Job(World):
         require(0 <= self.seed < 2**32, f"--seed must be from 0 to 2^32 - 1, not {self.seed}")
         require(self.sim != "none" or self.data, "training needs a simulator, or --data")
         require(self.data or not self.mix, "--mix needs --data")
+
+    def resolved(self) -> "Job":
+        """With the preset and the world that go together, where only one of them was named."""
+        preset = self.preset
+        if preset == "auto":
+            preset = "open" if self.kind in ("site", "sketch") else "lite"
+        if preset == "open" and self.kind == "city" and not self.scene:
+            return replace(self, preset=preset, scene="sketch")
+        require(
+            preset == "open" or self.kind != "sketch", "only --preset open can read the sketch world's maps"
+        )
+        require(
+            preset != "open" or self.kind != "city", "--preset open learns in the sketch world, or on a site"
+        )
+        return replace(self, preset=preset)

@@ -64,12 +64,25 @@ OPEN_PLAN = TrainingPlan(
         selection=Selection(routes=0),
     ),
 )
+# Each of a site's frames goes through the backbone, so there are far fewer, and the start is `open`.
+SITE_PLAN = TrainingPlan(
+    OPEN_PLAN.policy,
+    replace(OPEN_PLAN.bc, windows=102_400, routes=1024),
+    Dagger("search", routes=512, fit=replace(OPEN_FIT, steps=1000, rate=3e-4, decay=0.7)),
+    replace(
+        OPEN_PLAN.grpo,
+        tasks=32,
+        calibration_routes=512,
+        fit=replace(OPEN_PLAN.grpo.fit, steps=15),
+        mix=replace(OPEN_PLAN.grpo.mix, pool=2048),
+    ),
+)
 
 
-def plan_for(preset: str, recipe: str) -> TrainingPlan:
+def plan_for(preset: str, recipe: str, on_site: bool = False) -> TrainingPlan:
     if preset == "open":
         require(recipe == "ours", "--preset open has no --recipe paper: the paper's labels never look round")
-        return OPEN_PLAN
+        return SITE_PLAN if on_site else OPEN_PLAN
     if preset == "smoke":
         return _shrunk(plan_for("lite", recipe))
     if preset == "lite":

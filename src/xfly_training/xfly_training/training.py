@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 
 from xfly_core.errors import require
+from xfly_core.files import require_apart
 from xfly_policy import checkpoint
 from xfly_policy.config import BACKBONES, PolicyConfig
 from xfly_policy.policy import Policy
@@ -31,7 +32,9 @@ _log = logging.getLogger(__name__)
 def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     """Run `bc`, `dagger`, `grpo` or `all`, or what is left of it. Returns the last stage's checkpoint."""
     require(stages in (*STAGES, "all"), f"the stage must be {', '.join(STAGES)} or all, not {stages!r}")
-    plan = overridden(plan_for(job.preset, job.recipe), job.set)
+    job = job.resolved()
+    require_apart(job.out, tasks=job.tasks, scene=job.scene, landmarks=job.landmarks, training_set=job.data)
+    plan = overridden(plan_for(job.preset, job.recipe, on_site=job.kind == "site"), job.set)
     names = STAGES if stages == "all" else (stages,)
     start = _first_weights(names[0], job)
     if start:
@@ -51,6 +54,8 @@ def _first_weights(name: str, job: Job) -> Path | None:
     if job.init:
         return checkpoint.folder_of(job.init)
     earlier = [job.out / stage for stage in STAGES[: STAGES.index(name)] if (job.out / stage).is_dir()]
+    if not earlier and job.preset == "open" and job.kind == "site":
+        return checkpoint.BUNDLED["open"]
     require(
         earlier or name == "bc",
         f"{name} starts from trained weights: give --init, or train bc in {job.out} first",
@@ -78,7 +83,8 @@ def _run_stage(
         "seed": job.seed,
         "sim": job.sim,
         **{key: value and Path(value).name for key, value in [("scene", job.scene), ("tasks", job.tasks)]},
-        "tasks_checksum": job.tasks and f"{zlib.crc32(job.tasks.read_bytes()):08x}",
+        "tasks_checksum": _checksum(job.tasks),
+        "landmarks_checksum": _checksum(job.landmarks),
         "data": [folder.resolve().name for folder in job.data] or None,
         "windows": data.window_count() if job.data else None,
         "mix": job.mix or None,
@@ -102,6 +108,10 @@ def _run_stage(
         if not any((job.out / later).exists() for later in STAGES[STAGES.index(name) + 1 :]):
             stage.publish()
     return stage.checkpoint
+
+
+def _checksum(file: Path | None) -> str | None:
+    return file and f"{zlib.crc32(file.expanduser().read_bytes()):08x}"
 
 
 def _open_policy(job: Job, plan: TrainingPlan, start: Path | None, data: DataSources) -> Policy:

@@ -1,9 +1,12 @@
 """The learned policy as a mission's decider: a `Pilot` with a batch of one."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
 from xfly_core.camera import Camera
+from xfly_core.reasons import Fault
 from xfly_policy.checkpoint import folder_of
 from xfly_policy.mission.decider import Proposal
 from xfly_policy.mission.settings import PolicySettings
@@ -11,7 +14,9 @@ from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.preparation import cropped_fov
 
-TOLERANCE = 1.0  # degrees
+# Degrees outside the lenses and pitches of training.
+TOLERANCE = 1.0  # beyond this it is reported
+FAR_OUTSIDE = 20.0  # and beyond this the mission is refused
 
 
 class LearnedDecider:
@@ -26,6 +31,8 @@ class LearnedDecider:
         self._pilot = Pilot(self._policy, [instruction], pose[None], [self._seed], self._k)
 
     def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
+        if camera and self._pilot.step == 0 and (remarks := self._unlike_training(camera, FAR_OUTSIDE)):
+            raise Fault("camera_unsuited", remarks)
         decision = self._pilot.decide(self._policy.prepare(rgb[None], camera))
         return Proposal(
             decision.poses[0],
@@ -39,18 +46,26 @@ class LearnedDecider:
 
     def caution(self, camera: Camera | None, pitch: float) -> str:
         """How a camera differs from those seen in training, if it does."""
-        config, remarks = self._policy.config, []
-        if camera is None:
-            remarks.append(f"no calibrated CameraInfo, so the lens is taken as {config.camera.fov:g} degrees")
+        trained = self._policy.config.camera
+        remarks = self._unlike_training(replace(camera or trained, pitch=pitch), TOLERANCE)
+        assumed = (
+            "" if camera else f"no calibrated CameraInfo, so the lens is taken as {trained.fov:g} degrees"
+        )
+        return "; ".join(filter(None, [assumed, remarks]))
+
+    def _unlike_training(self, camera: Camera, tolerance: float) -> str:
+        config = self._policy.config
+        if self._policy.backbone.searches:
+            fov = _outside("the field of view", camera.fov, config.fov_range, tolerance)
         else:
-            fov = cropped_fov(camera, config.camera)
-            remarks.append(_outside("the field of view after cropping", fov, config.fov_range))
-        remarks.append(_outside("camera_pitch", pitch, config.pitch_range))
-        return "; ".join(filter(None, remarks))
+            cropped = cropped_fov(camera, config.camera)
+            fov = _outside("the field of view after cropping", cropped, config.fov_range, tolerance)
+        pitch = _outside("camera_pitch", camera.pitch, config.pitch_range, tolerance)
+        return "; ".join(filter(None, [fov, pitch]))
 
 
-def _outside(name: str, degrees: float, trained: tuple[float, ...]) -> str:
+def _outside(name: str, degrees: float, trained: tuple[float, ...], tolerance: float) -> str:
     low, high = trained
-    if low - TOLERANCE <= degrees <= high + TOLERANCE:
+    if low - tolerance <= degrees <= high + tolerance:
         return ""
     return f"{name} is {degrees:.0f} degrees, but the checkpoint was trained on {low:g} to {high:g}"

@@ -14,7 +14,7 @@ from xfly_training.job import Job
 class Options(Job):
     __doc__ = Job.__doc__
 
-    stage: tyro.conf.Positional[Literal["bc", "dagger", "grpo", "all"]]
+    stage: tyro.conf.Positional[Literal["bc", "dagger", "grpo", "all"]] = "all"
     """The stage to run, or all three in turn."""
 
 

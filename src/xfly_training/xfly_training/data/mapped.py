@@ -18,6 +18,8 @@ from xfly_training.data.samples import Samples
 from xfly_training.evaluation import flights_at_once
 from xfly_training.experts.search import looked_round
 
+LOOKING_WEIGHT = 0.25  # how often a sample of the look round is drawn, beside others: it has little to teach
+
 
 class MappedSource:
     """A `Source`. Every keyframe of a sample must be a sample too, as where all anchors are labelled."""
@@ -36,14 +38,16 @@ class MappedSource:
         circles[:, :2] -= poses[:, :2]
         self.landmarks = rotate(circles, -poses[:, 3])
         self.absent = searches.goals.absent[flights]
-        self.give_up = self.absent & looked_round(searches, samples.tracks)[flights, steps]
+        looked = looked_round(searches, samples.tracks)[flights, steps]
+        self.give_up = self.absent & looked
+        self.bounds = np.cumsum(np.where(looked, 1, LOOKING_WEIGHT))
 
     def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Batch:
         require(
             windows == 1, "each of this policy's windows has keyframes of its own, so `fit.run` must be 1"
         )
         samples, device = self.samples, self.policy.device
-        chosen = np.random.default_rng(seed).integers(len(samples.steps), size=contexts)
+        chosen = np.searchsorted(self.bounds, self.bounds[-1] * np.random.default_rng(seed).random(contexts))
         flights, steps = samples.flights[chosen], samples.steps[chosen]
         taken = keyframe_steps(steps, self.policy.config)[0]
         targets = (

@@ -12,11 +12,8 @@ from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.preparation import cropped_fov
-from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_sim_bridge.simulator import Simulator
-from xfly_sim_bridge.sketch.simulator import SketchSimulator
-from xfly_sim_bridge.sketch.tasks import sketch_tasks
-from xfly_sim_bridge.worlds import open_simulator
+from xfly_sim_bridge.worlds import open_simulator, open_world
 from xfly_training.data.batches import Mixture, Source
 from xfly_training.data.mapped import MappedSource
 from xfly_training.data.recorded import EMBEDDED, RecordedSource, Recordings, read_shares
@@ -36,7 +33,7 @@ SMALLEST_TURN_SCALE = 0.1  # radians
 class DataSources:
     def __init__(self, world: Job, device: str) -> None:
         self.world, self.device = world, device
-        self._maker = TaskPrefetcher(world.scene)
+        self._maker = TaskPrefetcher(world)
         self.recordings = Recordings(world.data) if world.data else None
         self._shares = read_shares(world.mix, self.recordings) if self.recordings else {}
         # Whether the expert's windows include a simulator's.
@@ -48,8 +45,6 @@ class DataSources:
 
     @cached_property
     def simulator(self) -> Simulator:
-        if self.world.scene == "sketch":
-            return SketchSimulator(self.device)
         scenes = {task.scene for tasks in self._listed for task in tasks} if self.world.tasks else ()
         return open_simulator(self.world, self.device, scenes)
 
@@ -59,12 +54,10 @@ class DataSources:
             self.simulator.close()
 
     def tasks(self, count: int, seed: list[int], again: bool = True) -> list[Task]:
-        """Training tasks: new ones for each seed in the embedded city, or a sample of the task file.
+        """Training tasks: the world's new ones for each seed, or a sample of the task file.
 
         Where they will be asked for `again`, the next round's are made ahead.
         """
-        if self.world.scene == "sketch":
-            return sketch_tasks("train", count, int(np.random.default_rng(seed).integers(2**62)))
         if self.world.tasks is None:
             return self._maker.tasks(count, seed, again)
         listed = self._listed[0]
@@ -72,10 +65,8 @@ class DataSources:
 
     def held_out(self, count: int) -> list[Task]:
         """Tasks that are never trained on, for choosing weights."""
-        if self.world.scene == "sketch":
-            return sketch_tasks("val", count, 0)
         if self.world.tasks is None:
-            return make_tasks("val", count, 0, self.world.scene)
+            return open_world(self.world).tasks("val", count, 0)
         return self._listed[1][:count]
 
     def demonstrations(self, policy: Policy, routes: int, seed: list[int]) -> Mixture:

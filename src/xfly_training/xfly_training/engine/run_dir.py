@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 from torch import Tensor
-from torch.utils.tensorboard import SummaryWriter
 
 from xfly_core.errors import InputError, require
 from xfly_core.files import atomic, write_json
@@ -42,7 +44,7 @@ class RunDir:
         self.earlier_seconds = 0.0
         self.writes = ranks.rank() == 0
         self.opened = ExitStack()
-        self.curves: SummaryWriter | None = None
+        self.curves: RecordWriter | None = None
         self.results: dict[str, Any] = {}  # for the checkpoint's record
 
     def __enter__(self) -> "RunDir":
@@ -68,9 +70,13 @@ class RunDir:
     def report(self, part: str, step: int, steps: int, metrics: dict[str, float]) -> None:
         if not self.writes:
             return
-        self.curves = self.curves or self.opened.enter_context(SummaryWriter(str(self.work)))
-        for name, value in metrics.items():
-            self.curves.add_scalar(f"{part}/{name}", value, step)
+        # Written on this thread, so that a full disk is an error here and not a traceback in another.
+        if self.curves is None:
+            file = (self.work / f"events.out.tfevents.{time.time_ns()}").open("wb", buffering=0)
+            self.curves = RecordWriter(self.opened.enter_context(file))
+        values = [Summary.Value(tag=f"{part}/{name}", simple_value=value) for name, value in metrics.items()]
+        event = Event(wall_time=time.time(), step=step, summary=Summary(value=values))
+        self.curves.write(event.SerializeToString())
         if self.listener:
             self.listener(part, step, steps, metrics)
 
@@ -89,7 +95,7 @@ class RunDir:
         if not checkpoint.all_finite(tensors):
             raise FloatingPointError(f"{part} reached values that are not finite; nothing of them was saved")
         with atomic(self.work / f"{part}.safetensors") as scratch:
-            save_file(tensors, scratch, {"facts": json.dumps(facts), "seconds": str(self.seconds)})
+            scratch.write_bytes(save(tensors, {"facts": json.dumps(facts), "seconds": str(self.seconds)}))
         self.saved = time.monotonic()
 
     def load(self, part: str) -> tuple[dict[str, dict[str, Tensor]], dict[str, Any]] | None:

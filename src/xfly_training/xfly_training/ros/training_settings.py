@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from xfly_core.errors import InputError, require
-from xfly_core.options import World
+from xfly_core.options import World, WorldParameters
 from xfly_core.processes import NodeProcess
 from xfly_core.settings import Settings, setting
 from xfly_training.job import STAGES, Job, Preset, Recipe
@@ -18,7 +18,7 @@ from xfly_training.job import STAGES, Job, Preset, Recipe
 @dataclass(frozen=True, kw_only=True)
 class _Shared(Settings):
     out: str = setting("", "The run's folder; started again, a run resumes")
-    preset: Preset = setting("lite", "The policy's size, and the settings that suit it")  # noqa: RUF009
+    preset: Preset = setting("auto", "The policy's size and settings: open on a site, else lite")  # noqa: RUF009
     recipe: Recipe = setting("ours", "Whose DAgger and Flow-GRPO")  # noqa: RUF009
     init: str = setting("", "The checkpoint to start from, or `shipped`; by default the stage before")
     data: str = setting("", "Training sets from `xfly import`, with spaces between")
@@ -29,12 +29,7 @@ class _Shared(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingParameters(_Shared):
-    sim: Literal["embedded", "airsim", "unrealcv", "none"] = setting("embedded", "The simulator")
-    endpoints: str = setting("", "AirSim or UnrealCV servers as [SCENE=]HOST:PORT, with spaces between")
-    scene: str = setting("", "An OpenStreetMap file, or an embedded city's name")
-    tasks: str = setting("", "A task file in OpenFly's annotation format")
-
+class TrainingParameters(_Shared, WorldParameters):
     def job(self) -> Job:
         require(self.out, "`out` must name the run's folder")
         return Job(
@@ -47,10 +42,7 @@ class TrainingParameters(_Shared):
             set=self._words("set"),
             seed=self.seed,
             device=self.device,
-            sim=self.sim,
-            endpoints=self._words("endpoints"),
-            scene=self.scene or None,
-            tasks=Path(self.tasks).expanduser() if self.tasks else None,
+            **vars(self.world),
         )
 
     def _words(self, name: str) -> tuple[str, ...]:
@@ -66,12 +58,8 @@ class TrainingLaunch(World, _Shared):
 
     def nodes(self) -> list[NodeProcess]:
         """To be run one after another."""
-        parameters: dict[str, Any] = {entry.name: getattr(self, entry.name) for entry in fields(_Shared)} | {
-            "sim": self.sim,
-            "endpoints": " ".join(self.endpoints),
-            "scene": self.scene or "",
-            "tasks": str(self.tasks or ""),
-        }
+        parameters: dict[str, Any] = {entry.name: getattr(self, entry.name) for entry in fields(_Shared)}
+        parameters |= self.world_parameters()
         TrainingParameters(**parameters).job()  # bad input is refused before any node starts
         return [
             NodeProcess(f"xfly_training.ros.{stage}_node", parameters | ({"init": ""} if later else {}))
