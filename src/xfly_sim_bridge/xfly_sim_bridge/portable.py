@@ -33,6 +33,13 @@ def clamp(value: f32) -> f32:
 
 
 @portable
+def floor(value: f32) -> f32:
+    """Without the call that `math.floor` makes on a CPU. For values that fit an int32."""
+    whole = f32(int32(value))
+    return whole - (ONE if whole > value else ZERO)
+
+
+@portable
 def byte(value: f32) -> uint8:
     return uint8(int32(min(value + HALF, f32(255))))
 

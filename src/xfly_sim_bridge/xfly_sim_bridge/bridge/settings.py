@@ -50,3 +50,4 @@ class VehicleSettings(Settings):
     lag: float = setting(0.05, "Time by which the vehicle trails a moving setpoint, s", 0.02, 2)
     tilt: bool = setting(False, "Lean into acceleration and airspeed, and the camera with it")
     wind: float = setting(0.0, "Mean speed of a gusty level wind, m/s", 0, 20)
+    px4: bool = setting(False, "Respond as PX4 does to position setpoints, in place of limits and lag")

@@ -21,9 +21,9 @@ class EmbeddedSimulator:
         if device == "cpu":
             self._device: Any = Cpu()
         else:
-            from xfly_sim_bridge.embedded.render.gpu import Gpu
+            from xfly_sim_bridge.embedded.render.gpu import gpu_renderer
 
-            self._device = Gpu(device)
+            self._device = gpu_renderer(device)
         self._scenes: list[Scene] = [load_scene(scene)] if scene else []
         self._numbers = {loaded.name: 0 for loaded in self._scenes}
         self._places = np.empty((0, len(PLACE)), np.uint32)

@@ -18,9 +18,9 @@ class MeshSimulator:
         if device == "cpu":
             self._device: Any = Cpu(site.mesh)
         else:
-            from xfly_sim_bridge.mesh.render.gpu import Gpu
+            from xfly_sim_bridge.mesh.render.gpu import gpu_renderer
 
-            self._device = Gpu(site.mesh, device)
+            self._device = gpu_renderer(site.mesh, device)
 
     def render(self, views: Views) -> Frames:
         self.require_shown(views.scenes)

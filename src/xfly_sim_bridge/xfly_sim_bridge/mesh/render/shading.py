@@ -9,7 +9,7 @@ from numpy import int32, uint8, uint32
 from xfly_sim_bridge.embedded.render.renderer import pixel_ray
 from xfly_sim_bridge.embedded.render.shading import sky_colour
 from xfly_sim_bridge.mesh.layout import MIP_LEVELS, Mesh
-from xfly_sim_bridge.mesh.rays import NOTHING, meet_plane, triangle_at
+from xfly_sim_bridge.mesh.rays import NOTHING, meet_plane, trace, triangle_at
 from xfly_sim_bridge.mesh.render.views import NOISE_SIDE
 from xfly_sim_bridge.portable import (
     HALF,
@@ -20,6 +20,7 @@ from xfly_sim_bridge.portable import (
     clamp,
     cross,
     dot,
+    floor,
     minus,
     mix,
     portable,
@@ -29,6 +30,15 @@ from xfly_sim_bridge.portable import (
 HORIZON = f32(2500)  # metres at which the plain has faded into the haze
 _GRASS, _EARTH = (f32(78), f32(98), f32(62)), (f32(142), f32(132), f32(112))
 _WHITE = (f32(248), f32(248), f32(250))
+
+
+@portable
+def traced_pixel(
+    mesh: Mesh, noise: Any, view: Any, row: f32, column: f32, stack: Any
+) -> tuple[uint8, uint8, uint8, f32]:
+    """As `paint`, having followed the pixel's ray to find what it meets."""
+    depth, found = trace(mesh, (view.eye_x, view.eye_y, view.eye_z), pixel_ray(view, row, column)[0], stack)
+    return paint(mesh, noise, view, row, column, depth, found)
 
 
 @portable
@@ -79,7 +89,7 @@ def surface_colour(mesh: Mesh, index: int32, origin: Vector, ray: Vector, pixel_
 def _sample(texels: Any, level: Any, u: f32, v: f32) -> Vector:
     """Between the four nearest texels."""
     if level.repeats:
-        u, v = u - f32(math.floor(u)), v - f32(math.floor(v))
+        u, v = u - floor(u), v - floor(v)
     left, right, rightward = _neighbours(u, level.width)
     top, bottom, downward = _neighbours(v, level.height)
     upper, lower = (
@@ -107,7 +117,7 @@ def _unpacked(texel: uint32) -> Vector:
 
 @portable
 def _noise_at(noise: Any, x: f32, y: f32) -> f32:
-    west, south, wrap = f32(math.floor(x)), f32(math.floor(y)), uint32(NOISE_SIDE - 1)
+    west, south, wrap = floor(x), floor(y), uint32(NOISE_SIDE - 1)
     left, right = uint32(int32(west)) & wrap, uint32(int32(west + ONE)) & wrap
     near, far = uint32(int32(south)) & wrap, uint32(int32(south + ONE)) & wrap
     first = noise[near, left] + (noise[near, right] - noise[near, left]) * (x - west)
