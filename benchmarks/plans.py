@@ -19,8 +19,10 @@ import shapely
 from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance, wrap_angle
 from xfly_core.tasks import Split, Task
 from xfly_policy.checkpoint import folder_of
+from xfly_policy.follower.settings import FollowerSettings
 from xfly_policy.mission.learned_decider import LearnedDecider
 from xfly_policy.mission.settings import PolicySettings
+from xfly_policy.steps.manoeuvres import CLEARANCE
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.experts.arrival import ArrivalExpert
@@ -71,6 +73,9 @@ def one_pause() -> Callable[[np.ndarray], np.ndarray]:
 
 
 def outcome(trial: str, task: Task, flown: FlownMission, city: EmbeddedSimulator) -> str:
+    if flown.reason.name == "altitude" and trial == "fly_over":
+        rise = city.scene(task.scene).height[task.legs[0].building] + CLEARANCE - task.start[2]
+        return "roof_above_fence" if rise > FollowerSettings().max_climb else "altitude"
     if flown.reason:
         return flown.reason.name
     if trial not in VERBS:

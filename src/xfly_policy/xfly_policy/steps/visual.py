@@ -9,7 +9,7 @@ from xfly_policy.mission.decider import Decider, Proposal
 from xfly_policy.steps.cockpit import Cockpit, Flying
 from xfly_policy.steps.courses import moving, turning
 from xfly_policy.steps.exact import fly_course
-from xfly_policy.steps.manoeuvres import Manoeuvre, needs_depth
+from xfly_policy.steps.manoeuvres import fly_manoeuvre, needs_depth
 from xfly_policy.steps.vocabulary import WIDEST, Vocabulary
 
 CLIMBS = {"up": 9.0, "down": -9.0}  # metres, where no height is stated
@@ -27,7 +27,7 @@ def fly_visit(cockpit: Cockpit, learned: Decider, vocabulary: Vocabulary | None,
     if arrival.gave_up:
         raise Fault("not_found", f"the policy has looked, and does not see the {visit.landmark}")
     if needs_depth(visit):
-        yield from Manoeuvre(cockpit, visit, arrival.landmark).fly()
+        yield from fly_manoeuvre(cockpit, visit, arrival.landmark)
 
 
 def fly_learned(cockpit: Cockpit, learned: Decider, instruction: str) -> Generator[Proposal, None, Proposal]:

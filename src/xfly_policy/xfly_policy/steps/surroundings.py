@@ -1,0 +1,96 @@
+"""A landmark and its neighbours: the highest thing that depth images have shown on each square of ground."""
+
+import math
+
+import cv2
+import numpy as np
+import shapely
+
+from xfly_core.geometry import rotate
+from xfly_core.reasons import Fault
+
+CELL = 2.0  # metres
+CELLS = 200  # along each side of the map
+ARRIVED = 35.0  # metres within which the landmark must stand ahead
+BELOW = 6.0  # metres under the arrival at which outlines are drawn
+
+Estimate = tuple[float, float, float]  # a landmark's x, y and radius
+
+
+def direction(offsets: np.ndarray) -> np.ndarray:
+    return np.arctan2(offsets[..., 1], offsets[..., 0])
+
+
+class Surroundings:
+    def __init__(
+        self, pose: np.ndarray, points: np.ndarray, estimate: Estimate | None, landmark: str
+    ) -> None:
+        """From the arrival, and the (N, 3) points seen there. With no estimate, the landmark stands ahead."""
+        self.arrival = pose.copy()  # facing the landmark
+        self._corner = pose[:2] - CELL * CELLS / 2
+        self._tops = np.full((CELLS, CELLS), -np.inf)
+        self._estimated = np.empty((0, 2))  # points of the landmark's outline
+        self._included = np.empty((0, 2))  # a point of each thing whose outline is taken from the map
+        self.add(points)
+        if estimate:
+            self.first_point = np.array(estimate[:2])
+            self.arrival[3] = direction(self.first_point - pose[:2])
+            angles = np.linspace(0, 2 * math.pi, 72, endpoint=False)
+            self._estimated = self.first_point + estimate[2] * np.column_stack(
+                [np.cos(angles), np.sin(angles)]
+            )
+        else:
+            self.first_point = self._thing_ahead(landmark)
+            self.include(self.first_point)
+
+    def add(self, points: np.ndarray) -> None:
+        cells = self._cells(points)
+        inside = ((cells >= 0) & (cells < CELLS)).all(axis=1)
+        np.maximum.at(self._tops, tuple(cells[inside].T), points[inside, 2])
+
+    def include(self, position: np.ndarray) -> None:
+        """Take the thing that stands there into the outline."""
+        self._included = np.vstack([self._included, position[:2]])
+
+    def includes(self, position: np.ndarray) -> bool:
+        return bool(np.isclose(self.outline(), position[:2]).all(axis=1).any())
+
+    def outline(self) -> np.ndarray:
+        """(N, 2) points of the landmark, as far as it is known."""
+        high = self._tops > self.arrival[2] - BELOW
+        # Distant depth points lie apart, so a gap of one cell still joins.
+        _, things = cv2.connectedComponents(cv2.dilate(high.astype(np.uint8), np.ones((2, 2), np.uint8)))
+        own = np.isin(things, things[tuple(self._cells(self._included).T)])
+        return np.vstack([self._estimated, self._middles(np.argwhere(high & own))])
+
+    def centre(self) -> np.ndarray:
+        return np.array(shapely.multipoints(self.outline()).convex_hull.centroid.coords[0])
+
+    def highest_near(self, path: np.ndarray, reach: float, level: float) -> np.ndarray | None:
+        """The (3,) highest top within `reach` metres of (N, 2) positions, if one is above the level."""
+        tops = self._above(level)
+        gaps = np.linalg.norm(tops[:, None, :2] - path, axis=-1).min(axis=1)
+        return max(tops[gaps < reach], key=lambda top: top[2], default=None)
+
+    def on_approach(self, positions: np.ndarray) -> np.ndarray:
+        """(N, 2): metres towards the landmark from the arrival, and to the left of that."""
+        offsets = np.pad(positions[:, :2] - self.arrival[:2], ((0, 0), (0, 1)))
+        return rotate(offsets, -self.arrival[3])[:, :2]
+
+    def _thing_ahead(self, landmark: str) -> np.ndarray:
+        tops = self._above(self.arrival[2] - BELOW)
+        along, across = self.on_approach(tops).T
+        gaps = np.where(along > np.abs(across), np.hypot(along, 3 * across), np.inf)
+        if gaps.min(initial=np.inf) > ARRIVED:
+            raise Fault("not_found", f"the policy stopped for the {landmark}, but nothing stands ahead")
+        return tops[gaps.argmin(), :2]
+
+    def _above(self, level: float) -> np.ndarray:
+        cells = np.argwhere(self._tops > level)
+        return np.column_stack([self._middles(cells), self._tops[tuple(cells.T)]])
+
+    def _cells(self, positions: np.ndarray) -> np.ndarray:
+        return np.floor((positions[:, :2] - self._corner) / CELL).astype(int)
+
+    def _middles(self, cells: np.ndarray) -> np.ndarray:
+        return self._corner + (cells + 0.5) * CELL
