@@ -95,6 +95,17 @@ def write_dataflash(path, flight=None, gps=True):
     return path
 
 
+def write_dataflash_text(path):
+    lines = ["FMT, 128, 89, FMT, BBnNZ, Type,Length,Name,Format,Columns"]
+    lines += ["FMT, 3, 26, XKF1, QBCfff, TimeUS,C,Yaw,PN,PE,PD"]
+    for time, north, east, down, heading in navigation():
+        lines += [
+            f"XKF1, {round((BOOT + time) * 1e6)}, 0, {np.degrees(heading):.2f}, {north}, {east}, {down}"
+        ]
+    path.write_text("\r\n".join([*lines, ""]))
+    return path
+
+
 def write_telemetry(path, flight=None):
     link = ardupilotmega.MAVLink(None, srcSystem=1, srcComponent=1)
     with path.open("wb") as file:

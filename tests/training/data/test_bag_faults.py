@@ -11,6 +11,7 @@ from training.data.bags import CONTROLS, EPOCH, Imported, assert_flown, changed,
 from xfly_core.cli import main
 from xfly_core.geometry import controls_between
 from xfly_training.data.importers.resets import find_resets
+from xfly_training.data.importers.stamps import between_restarts, steady_clocks
 
 CAMERA = "/camera/image_raw"
 FLIGHT = bags.flight()
@@ -106,6 +107,30 @@ def test_a_steady_offset_between_the_clocks_is_not_guessed(tmp_path, capsys):
     assert "--clock log" in refused(tmp_path, capsys, events)
     events = [(time - 0.07 * (name == CAMERA), name, message) for time, name, message in events]
     assert_flown(piloted(tmp_path, events, "--clock", "log"))
+
+
+def test_holes_are_not_strays_whatever_the_log_times_say():
+    stamps = 1 + np.concatenate([np.arange(0, 5, 0.1), np.arange(7, 90, 0.1), np.arange(92, 99, 0.1)])
+    (rows,) = between_restarts(stamps, steady_clocks(stamps, np.zeros(len(stamps))))
+    assert len(rows) == len(stamps)
+
+
+def test_a_camera_that_is_wrong_for_most_of_a_flight_keeps_its_right_frames(tmp_path):
+    imported = piloted(tmp_path, restamped(CAMERA, 1.95, 7.95, lambda time: time + 2))
+    bags.assert_frames_match(imported)
+    assert "off its clock (60)" in imported.skipped
+
+
+def test_a_take_off_into_the_ground_is_refused(tmp_path, capsys):
+    events = changed(bags.flight(controls=[bags.UP] * 2 + [bags.FORWARD] * 9), "/pose", from_the_ground)
+    assert "--world-axes ned" in refused(tmp_path, capsys, events)
+    climb = controls_between(piloted(tmp_path, events, "--world-axes", "ned").episodes[0].task.poses)[:, 2]
+    assert climb.sum() == pytest.approx(6, abs=0.1)
+
+
+def from_the_ground(message):
+    x, y, z, yaw = bags.pose_of(message)
+    return replace(message, pose=bags.pose_message(0, np.array([y, x, 30 - z, np.pi / 2 - yaw])).pose)
 
 
 def reset(start, end, jump, noise=0.0):

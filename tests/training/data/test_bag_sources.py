@@ -14,6 +14,8 @@ FLIGHT = bags.flight()
 FRAMES = [event for event in FLIGHT if event[1] == CAMERA]
 POSES = [(time, bags.pose_of(message)) for time, topic, message in FLIGHT if topic == "/pose"]
 POSITION = "uint64 timestamp\nbool xy_valid\nfloat32 x\nfloat32 y\nfloat32 z\nfloat32 heading"
+VIDEO = "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format"
+bags.STORE.register(get_types_from_msg(VIDEO, "foxglove_msgs/msg/CompressedVideo"))
 bags.STORE.register(get_types_from_msg(POSITION, "px4_msgs/msg/VehicleLocalPosition"))
 
 
@@ -108,7 +110,9 @@ def test_px4s_local_position_is_read_by_the_bags_own_definition(tmp_path, storag
     )
 
 
-@pytest.mark.parametrize(("codec", "form"), [("libx264", "h264"), ("libx265", "h265")])
+@pytest.mark.parametrize(
+    ("codec", "form"), [("libx264", "h264"), ("libx265", "h265"), ("libx264", "foxglove")]
+)
 def test_video_packets_are_decoded_in_order(tmp_path, codec, form):
     encoder = av.CodecContext.create(codec, "w")
     encoder.width, encoder.height, encoder.pix_fmt, encoder.framerate = 64, 64, "yuv420p", 10
@@ -122,6 +126,9 @@ def test_video_packets_are_decoded_in_order(tmp_path, codec, form):
     def encoded(image):
         frame = av.VideoFrame.from_ndarray(image.data.reshape(64, 64, 3), "rgb24")
         (packet,) = encoder.encode(frame)
-        return new("sensor_msgs/CompressedImage", image.header, form, np.frombuffer(bytes(packet), np.uint8))
+        data = np.frombuffer(bytes(packet), np.uint8)
+        if form == "foxglove":
+            return new("foxglove_msgs/CompressedVideo", image.header.stamp, "camera", data, "h264")
+        return new("sensor_msgs/CompressedImage", image.header, form, data)
 
     assert_flown(piloted(tmp_path, changed(bags.flight(size=(64, 64)), CAMERA, encoded)))

@@ -1,5 +1,6 @@
 """The expert, the follower, the bridge and the recorder as real processes, and their bag imported."""
 
+import resource
 import signal
 import subprocess
 import sys
@@ -19,6 +20,9 @@ from xfly_core.ros import topics
 from xfly_core.ros.messages import image_message, pose_message
 from xfly_core.task_files import write_tasks
 from xfly_core.tasks import Task
+from xfly_training.collection import RECORDER
+from xfly_training.data.importers.bags.files import group_into_bags
+from xfly_training.data.importers.bags.index import index_bag
 from xfly_training.experts.route_decider import Expert
 
 XFLY = [sys.executable, "-m", "xfly_core"]
@@ -85,6 +89,26 @@ def test_record_takes_a_piloted_flight_from_best_effort_topics_until_ctrl_c(tmp_
     assert np.abs(imported.frames().astype(int) - (255, 0, 0)).max() <= 2
     with AnyReader([bag]) as reader:  # other tools find an index and the types
         assert set(reader.topics) == {"/mavros/local_position/pose", "/front/image"}
+
+
+def test_on_a_full_disk_the_recorder_says_one_line_and_keeps_what_it_wrote(tmp_path, probe):
+    images = probe.node.create_publisher(topics.IMAGE.type, topics.IMAGE.name, 10)
+    command = [sys.executable, "-m", RECORDER, "--ros-args", "-p", f"bag:={tmp_path / 'bag'}"]
+    process = probe.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+    probe.callback(process.terminate)
+    probe.until(images.get_subscription_count)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1 << 21, 1 << 21))
+    noise = np.random.default_rng(0)
+
+    def has_ended():
+        images.publish(image_message(noise.integers(0, 256, (128, 128, 3), np.uint8), SECOND, "camera"))
+        return process.poll() is not None
+
+    probe.until(has_ended)
+    *_, started, last = process.stderr.read().splitlines()
+    assert "recording to" in started and "bag is cut short: File too large" in last
+    assert process.returncode == 2
+    assert index_bag(*group_into_bags(tmp_path.glob("bag/*"))).topics["/camera/image_raw"].count > 10
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """A video with each kind of flight log gives the flight that was flown."""
 
 import math
+import struct
 
+import numpy as np
 import pytest
 
 from training.data import logs
@@ -19,6 +21,7 @@ LOGS = {
     "a.ulg": logs.write_ulog,
     "00000001.BIN": logs.write_dataflash,
     "indoors.bin": lambda path: logs.write_dataflash(path, gps=False),
+    "a.log": logs.write_dataflash_text,
     "a.tlog": logs.write_telemetry,
 }
 
@@ -83,6 +86,17 @@ def test_a_folder_of_videos_beside_their_logs(tmp_path, name, codec):
     logs.write_video(tmp_path / "in" / name, codec=codec)
     logs.write_ulog(tmp_path / "in" / "a.ulg")
     assert_flown(Imported(tmp_path, tmp_path / "in", *GO))
+
+
+def test_a_camera_that_hangs_upside_down(tmp_path):
+    picture = np.zeros((48, 64, 3), np.uint8)
+    picture[24:] = 255  # the sky, as it is stored
+    video = logs.write_video(tmp_path / "a.mp4", [picture] * 99)
+    level, turned = (struct.pack(">9i", one, 0, 0, 0, one, 0, 0, 0, 1 << 30) for one in (1 << 16, -1 << 16))
+    before, _, after = video.read_bytes().rpartition(level)  # the track's matrix
+    video.write_bytes(before + turned + after)
+    frame = Imported(tmp_path, video, logs.write_ulog(tmp_path / "b.ulg"), *GO).frames()[0]
+    assert frame[0].min() > 250 and frame[-1].max() < 5
 
 
 def test_a_video_that_began_later_must_be_told_so(tmp_path, capsys):

@@ -8,6 +8,7 @@ from xfly_core.errors import InputError, require
 from xfly_core.frames import Body, Frames, World, find_frames, named_world, rotation_matrices
 
 FORWARD_SHARE = 0.6  # of its level travel, a vehicle must fly ahead for that to show where its nose is
+GROUND = 1.0  # metres from zero at which a vehicle may stand
 SWINGING = np.radians(10)  # a pitch that varies by more, while the heading does not, may be the heading
 
 
@@ -54,6 +55,17 @@ def recorded_frames(
         if not (frames.fit(rotations) and flies_ahead(upright_poses(rows, frames)) > FORWARD_SHARE):
             raise InputError(f"{error}; --world-axes and --body-axes say what they are") from None
     return frames
+
+
+def require_above_ground(poses: np.ndarray) -> None:
+    """NED poses under a plain name look upright, but their take-off leads into the ground."""
+    heights = poses[np.isfinite(poses[:, 2]), 2]
+    sinks = len(heights) and abs(heights[0]) < GROUND and heights.max() < GROUND
+    require(
+        not (sinks and np.median(heights) < -2 * GROUND),
+        "the pose starts at a height of zero and flies below it, as if z pointed down; "
+        "give --world-axes ned if it does, and --world-axes enu if not",
+    )
 
 
 def flies_ahead(poses: np.ndarray) -> float:

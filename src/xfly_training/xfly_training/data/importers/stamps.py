@@ -7,6 +7,7 @@ import numpy as np
 SLACK = 0.25  # stamps that go back by less are only out of order
 BRIEF = 3.0  # a clock that is heard for less is a glitch
 RESTART = 1.0  # stamps that go back by more, and stay there, are from a clock that began anew
+LAG_STEP = 0.5  # a sensor whose least lag changes by more has had its clock set
 RECALLED = 8  # how many other clocks the stamps may return to
 
 
@@ -25,28 +26,40 @@ def pace(stamps: np.ndarray, arrivals: np.ndarray) -> float:
     return float(np.median(stamped[usable] / arrived[usable])) if usable.any() else 1.0
 
 
-def steady_clocks(stamps: np.ndarray, arrivals: np.ndarray) -> list[np.ndarray]:
+def steady_clocks(
+    stamps: np.ndarray, arrivals: np.ndarray, lags: np.ndarray | None = None
+) -> list[np.ndarray]:
     """The rows of each clock that the stamps follow in turn. Rows whose stamps stray are in none.
 
-    Stamps stray when they leave a clock and come back to it, or follow another only briefly.
+    Stamps stray when they leave a clock and come back to it, or follow another only briefly. Where their
+    `lags` behind a trusted clock are known, they also stray on a clock that lags more than the best one.
     """
     rows = np.flatnonzero(stamps > 0)
-    stamps, arrivals = stamps[rows], arrivals[rows]
-    steps = np.diff(stamps)
+    steps = np.diff(stamps[rows])
     period = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
-    clocks = sorted(_clocks(stamps, arrivals * pace(stamps, arrivals), period), key=len, reverse=True)
-    kept = clocks[:1]
-    for clock in clocks[1:]:
-        interleaved = any(clock[0] < other[-1] and other[0] < clock[-1] for other in kept)
-        if len(clock) * period >= BRIEF and not interleaved:
+    scaled = arrivals[rows] * pace(stamps[rows], arrivals[rows])
+    clocks = sorted((rows[clock] for clock in _clocks(stamps[rows], scaled, period)), key=len, reverse=True)
+    clocks = [clock for clock in clocks if len(clock) * period >= BRIEF] or clocks[:1]
+    if lags is not None:
+        least = [abs(lags[clock].min()) for clock in clocks]  # a slow disk delays many rows, but not all
+        clocks = [clock for clock, lag in zip(clocks, least, strict=True) if lag < min(least) + LAG_STEP]
+    kept: list[np.ndarray] = []
+    for clock in clocks:
+        if not any(_contradict(stamps, clock, other) for other in kept):
             kept.append(clock)
-    return [rows[clock] for clock in sorted(kept, key=min)]
+    return sorted(kept, key=np.min)
 
 
 def between_restarts(stamps: np.ndarray, clocks: list[np.ndarray]) -> list[np.ndarray]:
     """Join the clocks that follow one another forwards, where what lies between them is only a hole."""
-    rows = np.concatenate(clocks)
+    rows = np.sort(np.concatenate(clocks))
     return np.split(rows, np.flatnonzero(np.diff(stamps[rows]) < -RESTART) + 1)
+
+
+def _contradict(stamps: np.ndarray, clock: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two clocks take turns, and disagree. Those that agree were only parted by holes."""
+    take_turns = clock[0] < other[-1] and other[0] < clock[-1]
+    return bool(take_turns and np.diff(stamps[np.union1d(clock, other)]).min() < -SLACK)
 
 
 def _clocks(stamps: np.ndarray, arrivals: np.ndarray, period: float) -> list[np.ndarray]:

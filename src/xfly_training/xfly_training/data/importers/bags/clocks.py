@@ -6,14 +6,20 @@ from itertools import pairwise
 import numpy as np
 
 from xfly_core.errors import require
+from xfly_core.frames import Frames, named_world
 from xfly_training.data.importers.bags.index import Series
 from xfly_training.data.importers.options import ImportOptions
-from xfly_training.data.importers.poses import FrameTrack, PoseTrack, recorded_frames, upright_poses
+from xfly_training.data.importers.poses import (
+    FrameTrack,
+    PoseTrack,
+    recorded_frames,
+    require_above_ground,
+    upright_poses,
+)
 from xfly_training.data.importers.stamps import advance, between_restarts, pace, steady_clocks
 from xfly_training.data.importers.timeline import HOLE
 
 MAX_LAG = 3.0  # seconds; a camera that always trails or leads the pose by more may be on another clock
-LAG_STEP = 0.5  # seconds; if its least lag changes by more, its clock has stepped
 OTHER_ERA = 1e6  # seconds: from a time since boot to a date
 
 
@@ -27,11 +33,13 @@ class Clocks:
         if options.clock == "log" or not advance(self._stamps):
             self._fall_back(pose, self._logged)
             self._stamps = self._logged.copy()
+        self._pace = pace(self._stamps, self._logged)
         clocks = steady_clocks(self._stamps, self._logged)
         era = self._stamps[max(clocks, key=len)[0]]
         clocks = [rows for rows in clocks if abs(self._stamps[rows[0]] - era) < OTHER_ERA]
         self._note_strays(pose, self._stamps, np.concatenate(clocks))
-        self._runs = between_restarts(self._stamps, [self._bridged(rows) for rows in clocks])
+        runs = between_restarts(self._stamps, clocks)
+        self._runs = [self._bridged(rows) for rows in runs]
 
     def runs(self) -> Iterator[tuple[range, np.ndarray]]:
         """The places in the bag between which the clock never begins anew, each with its poses' rows."""
@@ -49,6 +57,9 @@ class Clocks:
                     values[own], *names, pose.topic, options.world_axes, options.body_axes
                 )
                 poses[own] = upright_poses(values[own], frames)
+                piloted = options.instruction or options.table
+                if piloted and frames == Frames() and not (options.world_axes or named_world(names[0])):
+                    require_above_ground(poses[own])
         return PoseTrack(pose.topic, self._stamps[rows], poses, frames=values[:, 7], resets=values[:, 8])
 
     def frames(self, places: range, pose_rows: np.ndarray) -> FrameTrack:
@@ -64,7 +75,7 @@ class Clocks:
         if self._options.clock != "log" and advance(stamps):
             speed = max(pace(pose_stamps, pose_logged), 1)
             lags = (arrivals - stamps) / speed if witnessed else np.zeros(len(stamps))
-            believed = self._believed(stamps, arrivals, lags)
+            believed = max(between_restarts(stamps, steady_clocks(stamps, arrivals, lags)), key=len)
             if _overlap(stamps[believed], pose_stamps) > 0:
                 self._require_one_clock(lags[believed])
                 self._note_strays(camera, stamps, believed)
@@ -76,13 +87,6 @@ class Clocks:
         )
         self._fall_back(camera, logged)
         return self._track(own, arrivals, rows)
-
-    def _believed(self, stamps: np.ndarray, arrivals: np.ndarray, lags: np.ndarray) -> np.ndarray:
-        """The frames on the camera's clocks that agree best with the pose's."""
-        clocks = steady_clocks(stamps, arrivals)
-        offsets = [abs(lags[rows].min()) for rows in clocks]  # a slow disk adds lag, but not to every frame
-        clocks = [rows for rows, lag in zip(clocks, offsets, strict=True) if lag < min(offsets) + LAG_STEP]
-        return max(between_restarts(stamps, clocks), key=len)
 
     def _require_one_clock(self, lags: np.ndarray) -> None:
         lag = lags[np.argmin(abs(lags))]
@@ -98,11 +102,11 @@ class Clocks:
         return FrameTrack(stamps[rows], np.asarray(self._camera.places)[own][rows])
 
     def _bridged(self, rows: np.ndarray) -> np.ndarray:
-        """A clock's rows, with those strays timed by the log whose absence would leave a hole."""
+        """A run's rows, with those strays timed by the log whose absence would leave a hole."""
         stamps, logged, bridges = self._stamps, self._logged, []
         for before, after in pairwise(rows.tolist()):
             strays = np.arange(before + 1, after) if after > before + 1 else ()
-            if len(strays) and stamps[after] - stamps[before] > HOLE[0] and advance(logged[before:after]):
+            if len(strays) and stamps[after] - stamps[before] > HOLE[0] and self._kept_time(before, after):
                 ends = [before, after]
                 stamps[strays] = np.interp(logged[strays], logged[ends], stamps[ends])
                 bridges.append(strays)
@@ -111,6 +115,11 @@ class Clocks:
                 f"{sum(map(len, bridges))} of those poses are timed by the log's times instead"
             )
         return np.sort(np.concatenate([rows, *bridges]))
+
+    def _kept_time(self, before: int, after: int) -> bool:
+        """Whether the log times between two rows advance, by about as much as the stamps."""
+        stamped, logged = (times[after] - times[before] for times in (self._stamps, self._logged))
+        return advance(self._logged[before:after]) and 0.5 < logged * self._pace / stamped < 2
 
     def _fall_back(self, series: Series, logged: np.ndarray) -> None:
         require(advance(logged), f"neither the header stamps on {series.topic} nor its log times advance")

@@ -20,6 +20,7 @@ from xfly_training.data.importers.videos.coordinates import from_degrees, from_n
 from xfly_training.data.importers.videos.pose_tables import read_pose_table
 
 LOG_SUFFIXES = (".ulg", ".ulog", ".bin", ".tlog", ".log", ".csv", ".tsv", ".txt")
+LONGEST_HOLE = 60.0  # seconds; a time that leaps further is from another clock
 AUTOPILOT = 1  # its MAVLink component
 
 _DATAFLASH_FIELDS = {
@@ -64,13 +65,17 @@ def _usable(track: PoseTrack) -> tuple[PoseTrack, list[str]]:
     rows = np.flatnonzero(np.isfinite(track.poses).all(axis=1) & np.isfinite(track.stamps))
     require(len(rows) > 1, f"{track.name} holds no flight: its estimator never had a valid position")
     stamps = track.stamps[rows] - track.stamps[rows].min() + 1  # here a time of zero is a time like any other
-    runs = between_restarts(stamps, steady_clocks(stamps, arrivals=np.zeros(len(stamps))))
+    steps = np.diff(stamps, prepend=stamps[0])
+    passed = np.cumsum(steps * ((steps > 0) & (steps < LONGEST_HOLE)))  # a log has no second clock to tell
+    runs = between_restarts(stamps, steady_clocks(stamps, passed))
     require(len(runs) == 1, f"the times in {track.name} jump back, so it holds several flights; split it")
-    lost = len(track.stamps) - len(runs[0])
     rows = rows[runs[0]]
     rows = rows[np.unique(track.stamps[rows], return_index=True)[1]]
+    lost = len(track.stamps) - len(rows)
     resets = None if track.resets is None else track.resets[rows]
-    loss = f"{lost} of the {len(track.stamps)} poses in {track.name} are invalid, or their times stray"
+    loss = (
+        f"{lost} of the {len(track.stamps)} poses in {track.name} are invalid, or their times stray or repeat"
+    )
     return PoseTrack(track.name, track.stamps[rows], track.poses[rows], resets=resets), [loss] * bool(lost)
 
 

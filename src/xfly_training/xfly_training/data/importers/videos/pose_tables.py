@@ -12,7 +12,13 @@ from xfly_core.errors import InputError, require
 from xfly_core.frames import World
 from xfly_core.text_files import read_text
 from xfly_training.data.importers.options import ImportOptions
-from xfly_training.data.importers.poses import PoseTrack, flies_ahead, recorded_frames, upright_poses
+from xfly_training.data.importers.poses import (
+    PoseTrack,
+    flies_ahead,
+    recorded_frames,
+    require_above_ground,
+    upright_poses,
+)
 from xfly_training.data.importers.tables import SECONDS_IN, Row, Table, read_seconds, title_words
 from xfly_training.data.importers.videos.coordinates import from_degrees, from_ned
 
@@ -73,6 +79,8 @@ def read_pose_table(path: Path, options: ImportOptions) -> PoseTrack:
         columns = _chosen(table.titles)
         values = _values(table, columns)
         poses = _poses(values, columns, options)
+        if not (options.world_axes or _world(columns)):
+            require_above_ground(poses)
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}, ')}") from None
     return PoseTrack(path.name, _seconds(values["time"], columns["time"]), poses)
