@@ -43,6 +43,11 @@ class World:
             return "sketch"
         return "site" if (self.scene or "").lower().endswith(SITE_SUFFIXES) else "city"
 
+    @property
+    def default_checkpoint(self) -> str | None:
+        """The bundled checkpoint that suits it. None has seen a server's scenes."""
+        return {"city": "shipped", "site": "open", "sketch": "open"}.get(self.kind)
+
     def world_parameters(self) -> dict[str, str]:
         """The `WorldParameters` that differ from their defaults, to pass on to a node."""
         given = {entry.name: getattr(self, entry.name) for entry in fields(World)}

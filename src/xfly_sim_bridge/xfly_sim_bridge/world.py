@@ -26,6 +26,10 @@ class WorldSource(ABC):
         """New tasks. A longer request begins with the same ones."""
         raise InputError(f"{self.options.sim} needs a task file, which says where the vehicle starts")
 
+    def training_tasks(self, split: Split, count: int, seed: int) -> list[Task]:
+        """As `tasks`, with any other kinds that a policy should learn from."""
+        return self.tasks(split, count, seed)
+
     def first_task(self, instruction: str) -> Task:
         """Where to start when no task file says.
 

@@ -1,6 +1,8 @@
 """`xfly eval`, in the embedded city."""
 
 import json
+import os
+import threading
 from pathlib import Path
 
 import pytest
@@ -101,10 +103,25 @@ def test_another_evaluation_never_takes_up_the_journal(renders, change):
     assert renders[already] == 16
 
 
+def test_piped_lists_of_tasks_have_a_journal_each(renders):
+    def piped(text):
+        writer = threading.Thread(target=Path("pipe").write_text, args=[text])
+        writer.start()
+        status = run(f"{TOY} --tasks pipe")
+        writer.join()
+        return status
+
+    os.mkfifo("pipe")
+    assert piped(Path("tasks.json").read_text()) == 130
+    already = len(renders)
+    assert piped(Path("tasks.json").read_text().replace(" the ", " that ")) == 0
+    assert renders[already] == 16
+
+
 def test_another_server_map_or_code_has_another_journal(monkeypatch):
     def journal(**world):
         options = evaluate.Options(tasks=Path("tasks.json"), checkpoint=Path("toy"), **world)
-        return evaluate._journal(options, "cpu")
+        return evaluate._journal(options, [], "cpu")
 
     first, second = "127.0.0.1:1", "127.0.0.1:2"
     assert journal(endpoints=(first,)) != journal(endpoints=(second,))
@@ -132,6 +149,10 @@ def test_another_server_map_or_code_has_another_journal(monkeypatch):
         ("--radius nan", "--radius must be above 0"),
         ("--json toy", "--json toy is a folder"),
         ("--json toy/../tasks.json", "would replace the tasks"),
+        ("--checkpoint toy --json toy/config.json", "would replace the checkpoint"),
+        ("--scene toy/weights.safetensors --json toy/weights.safetensors", "would replace the scene"),
+        ("--landmarks tasks.json", "need a mesh"),
+        ("--checkpoint toy --scene sketch", "no pixels"),
         ("--device gpu", "unknown device 'gpu'"),
         ("--sim none", "--sim none has no frames"),
         ("--sim airsim --endpoints unparsed", "name a checkpoint"),
@@ -148,7 +169,7 @@ def test_bad_input_exits_2_with_one_line(options, cause, capsys):
 
 
 def test_the_scores_are_printed_even_if_their_file_cannot_be_written(capsys):
-    assert run("--policy still --json tasks.json/scores.json") == 2
+    assert run("--policy still --json toy/config.json/scores.json") == 2
     assert "navigation 100.0%" in capsys.readouterr().out
 
 

@@ -22,9 +22,11 @@ from xfly_sim_bridge.mesh.tasks import absent_tasks, site_tasks
 from xfly_sim_bridge.mesh.top_view import top_view
 from xfly_sim_bridge.world import WorldSource
 
+_ABSENT_EVERY = 5
+
 
 class OwnSite(WorldSource):
-    place = "in a reconstruction of a site, which are not flights of a real drone"
+    place = "in a reconstruction of a site, and not flights of a real drone"
 
     def __init__(self, options: World) -> None:
         super().__init__(options)
@@ -42,6 +44,14 @@ class OwnSite(WorldSource):
             self.landmarks, "tasks in a site need --landmarks; `xfly site` draws the view to write them from"
         )
         return (absent_tasks if absent else site_tasks)(self.site, self.landmarks, count, seed, split)
+
+    def training_tasks(self, split: Split, count: int, seed: int) -> list[Task]:
+        """Every fifth names something absent, if the landmarks file lists any."""
+        tasks = self.tasks(split, count, seed)
+        if count >= _ABSENT_EVERY and any(landmark.outline is None for landmark in self.landmarks):
+            absent = self.tasks(split, count // _ABSENT_EVERY, seed, absent=True)
+            tasks[_ABSENT_EVERY - 1 :: _ABSENT_EVERY] = absent
+        return tasks
 
     def first_task(self, instruction: str) -> Task:
         """Near the landmark that the instruction names last, or near the file's first if there is none."""

@@ -6,10 +6,10 @@ import io
 import numpy as np
 from PIL import Image
 
+from xfly_core.maps import MapFrame, goal_region
+from xfly_core.stopping import deployed_stop, first_stop
 from xfly_core.tasks import Task
-from xfly_sim_bridge.embedded.maps import top_down
-from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
-from xfly_training.metrics import first_stop
+from xfly_sim_bridge.world import WorldSource
 from xfly_training.rollout.flight import Flight
 
 SIZE = 448  # pixels
@@ -17,23 +17,22 @@ MARGIN = 15.0  # metres around the goal region and the flights
 ORANGE, GREEN, INK = "#ff8a1f", "#2fe06b", "#1c2430"
 
 
-def flight_map(task: Task, flight: Flight, radius: float, city: EmbeddedSimulator | None) -> str:
-    """Without a city, the ground is blank."""
-    shown, margin = np.concatenate([task.poses, flight.track])[:, :2], radius + MARGIN
-    centre, span = (shown.min(axis=0) + shown.max(axis=0)) / 2, np.ptp(shown, axis=0).max() + 2 * margin
-    route, track = (
-        ((poses[:, :2] - centre) * (1, -1) / span + 0.5) * SIZE for poses in (task.poses, flight.track)
-    )
+def flight_map(task: Task, flight: Flight, radius: float, world: WorldSource | None) -> str:
+    """Without a world that draws maps, the ground is blank."""
+    region = goal_region(task, radius)
+    shown = np.vstack([task.poses[:, :2], flight.track[:, :2], region])
+    frame = MapFrame.around(shown, SIZE, MARGIN)
+    route, track = frame.pixels(task.poses), frame.pixels(flight.track)
     chances = first_stop(flight.stop_probability)
-    stop = np.append(flight.anchors, len(track) - 1).astype(int)[np.argmax(chances.cumsum() >= 0.5)]
+    stop = np.append(flight.anchors, len(track) - 1).astype(int)[deployed_stop(flight.stop_probability)]
 
-    shapes = [_ground(top_down(city, task.scene, shown, SIZE, margin).rgb)] if city else []
+    ground = world.top_view(task.scene, shown, SIZE, MARGIN) if world else None
+    shapes = [_ground(ground.rgb)] if ground else []
+    if not task.absent:
+        shapes.append(_area(frame.pixels(region), GREEN))
+    if task.outline is not None:
+        shapes.append(_area(frame.pixels(task.outline), "white"))
     shapes += [
-        _circle(
-            route[-1],
-            radius / span * SIZE,
-            f'fill="{GREEN}" fill-opacity=".25" stroke="{GREEN}" stroke-width="2"',
-        ),
         _line(route, INK, 5) + _line(route, "white", 3),
         _line(track[stop:], ORANGE, 2, dashes="5 5"),
         _line(track[: stop + 1], INK, 5) + _line(track[: stop + 1], ORANGE, 3),
@@ -49,7 +48,7 @@ def flight_map(task: Task, flight: Flight, radius: float, city: EmbeddedSimulato
             shapes.append(_line(np.array([track[-1] - arm, track[-1] + arm]), "#e01b24", 4))
     shapes.append(
         f'<rect y="{SIZE - 26}" width="140" height="26" fill="white" fill-opacity=".8"/>'
-        f'<text x="8" y="{SIZE - 7}" font-size="17" fill="{INK}">{span:.0f} m across</text>'
+        f'<text x="8" y="{SIZE - 7}" font-size="17" fill="{INK}">{frame.span:.0f} m across</text>'
     )
     return f'<svg viewBox="0 0 {SIZE} {SIZE}">{"".join(shapes)}</svg>'
 
@@ -61,10 +60,18 @@ def _ground(rgb: np.ndarray) -> str:
     return f'<image width="{SIZE}" height="{SIZE}" href="{source}"/>'
 
 
+def _listed(points: np.ndarray) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+
+
+def _area(corners: np.ndarray, colour: str) -> str:
+    style = f'fill="{colour}" fill-opacity=".25" stroke="{colour}" stroke-width="2"'
+    return f'<polygon points="{_listed(corners)}" {style}/>'
+
+
 def _line(points: np.ndarray, colour: str, width: int, dashes: str = "none") -> str:
-    listed = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
     return (
-        f'<polyline points="{listed}" fill="none" stroke="{colour}" stroke-width="{width}" '
+        f'<polyline points="{_listed(points)}" fill="none" stroke="{colour}" stroke-width="{width}" '
         f'stroke-dasharray="{dashes}" stroke-linejoin="round"/>'
     )
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from xfly_core.files import atomic
 from xfly_core.tasks import Task
-from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
-from xfly_training.metrics import score
+from xfly_sim_bridge.world import WorldSource
+from xfly_training.metrics import SOON, score
 from xfly_training.reports.maps import flight_map
 from xfly_training.rollout.flight import Flight
 
@@ -23,8 +23,16 @@ METRICS = {
     "ne": "NE m",
     "sr_deployed": "Deployed SR %",
     "collision_rate": "Collided %",
+    "false_arrival": "False arrival %",
+    "gave_up": "Gave up %",
     "anchor_reach": "Anchor reach %",
     "dense_reach": "Dense reach %",
+}
+ABSENT_METRICS = {
+    "false_arrival": "Claimed arrival %",
+    "gave_up": "Gave up %",
+    "gave_up_soon": f"Within {SOON:.0f} m %",
+    "collision_rate": "Collided %",
 }
 OUTCOMES = {  # each with its title, meaning and colour
     "success_stop": ("Stopped inside", "the goal region", "#5b9bd5"),
@@ -58,46 +66,70 @@ def write_report(
     flights: Mapping[str, Sequence[Flight]],
     radius: float,
     about: str,
-    city: EmbeddedSimulator | None,
+    world: WorldSource | None,
 ) -> None:
-    """The first of the named `flights` is the subject, and the rest are baselines. `city` draws the maps."""
+    """The first of the named `flights` is the subject, and the rest are baselines. `world` draws the maps."""
     scores = {
         name: [score(flight, task, radius) for task, flight in zip(tasks, flown, strict=True)]
         for name, flown in flights.items()
     }
     subject = next(iter(flights))
     own = scores[subject]
-    by_scene: dict[str, list[dict[str, float]]] = {}
-    for task, scored in sorted(zip(tasks, own, strict=True), key=lambda pair: pair[0].scene):
-        by_scene.setdefault(task.scene, []).append(scored)
-    worst = sorted(range(len(tasks)), key=lambda index: (round(own[index]["sr"], 2), -own[index]["ne"]))
+    worst = sorted(range(len(tasks)), key=lambda index: _merit(own[index]))
     maps = (
-        _figure(tasks[index], flights[subject][index], own[index], radius, city) for index in worst[:WORST]
+        _figure(tasks[index], flights[subject][index], own[index], radius, world) for index in worst[:WORST]
     )
     failed = round(sum(scored["failed"] for scored in own))
     warning = f"<b>{failed} of the flights broke off, which counts against the score.</b>" if failed else ""
-    meanings = "; ".join(f"<b>{title}</b> {meaning}" for title, meaning, _ in OUTCOMES.values())
     page = f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>X-Fly: {escape(subject)}</title><style>{STYLE}</style>
 <h1>X-Fly: {escape(subject)}</h1>
 <p>{escape(about)} {warning}</p>
-<h2>Metrics</h2>
-<p>Expectations over where each flight would first have stopped, with 95% intervals over the routes.</p>
-{_metrics_table(scores)}
-<h2>Outcomes</h2>
-<p>Percent of flights; blue is success. {meanings}.</p>
-{_outcomes_table(scores)}
-<details><summary>By scene</summary>{_metrics_table(by_scene)}</details>
-<h2>The worst flights</h2>
-<p>North is up. The expert's route is white, and the goal region green. The flight is orange: solid up to the
-deployed STOP, dashed where it would have gone on. A dot's area is the chance of first stopping there, and a
-cross is a collision.</p>
+{_arrivals_section(tasks, scores)}{_absent_section(scores)}<h2>The worst flights</h2>
+<p>North is up. The expert's route and a landmark's outline are white, and the goal region green. The flight
+is orange: solid up to the deployed STOP, dashed where it would have gone on. A dot's area is the chance of
+first stopping there, and a cross is a collision.</p>
 <div class="maps">{"".join(maps)}</div>
 </html>
 """
     with atomic(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _merit(scored: dict[str, float]) -> tuple[float, float]:
+    """Less is worse. Where the thing named is absent, giving up is success."""
+    if scored["absent"]:
+        return scored["gave_up"], -scored["false_arrival"]
+    return round(scored["sr"], 2), -scored["ne"]
+
+
+def _arrivals_section(tasks: Sequence[Task], all_scores: Mapping[str, Scores]) -> str:
+    """Of the tasks that have a goal."""
+    scores = {name: [scored for scored in own if not scored["absent"]] for name, own in all_scores.items()}
+    by_scene: dict[str, list[dict[str, float]]] = {}
+    for task, scored in zip(tasks, next(iter(all_scores.values())), strict=True):
+        if not task.absent:
+            by_scene.setdefault(task.scene, []).append(scored)
+    if not by_scene:
+        return ""
+    meanings = "; ".join(f"<b>{title}</b> {meaning}" for title, meaning, _ in OUTCOMES.values())
+    return f"""<h2>Metrics</h2>
+<p>Expectations over where each flight would first have stopped, with 95% intervals over the routes.</p>
+{_metrics_table(scores, METRICS)}
+<h2>Outcomes</h2>
+<p>Percent of flights; blue is success. {meanings}.</p>
+{_outcomes_table(scores)}
+<details><summary>By scene</summary>{_metrics_table(dict(sorted(by_scene.items())), METRICS)}</details>
+"""
+
+
+def _absent_section(all_scores: Mapping[str, Scores]) -> str:
+    scores = {name: [scored for scored in own if scored["absent"]] for name, own in all_scores.items()}
+    if not any(scores.values()):
+        return ""
+    scores.pop("expert", None)  # it flies its route, and decides nothing
+    return f"<h2>Told to fly to what is not there</h2>\n{_metrics_table(scores, ABSENT_METRICS)}\n"
 
 
 def interval(values: np.ndarray, rate: bool) -> tuple[float, float, float]:
@@ -120,13 +152,13 @@ def _table(titles: Sequence[str], rows: Mapping[str, Sequence[str]]) -> str:
     return f'<div class="wide"><table><tr>{head}</tr>\n{body}</table></div>'
 
 
-def _metrics_table(rows: Mapping[str, Scores]) -> str:
+def _metrics_table(rows: Mapping[str, Scores], metrics: Mapping[str, str]) -> str:
     def cell(scores: Scores, metric: str) -> str:
         mean, low, high = interval(np.array([scored[metric] for scored in scores]), rate=metric != "ne")
         return f"{mean:.1f}<small>{low:.1f} to {high:.1f}</small>"
 
-    cells = {name: [str(len(own)), *(cell(own, metric) for metric in METRICS)] for name, own in rows.items()}
-    return _table(["Routes", *METRICS.values()], cells)
+    cells = {name: [str(len(own)), *(cell(own, metric) for metric in metrics)] for name, own in rows.items()}
+    return _table(["Routes", *metrics.values()], cells)
 
 
 def _outcomes_table(rows: Mapping[str, Scores]) -> str:
@@ -146,11 +178,18 @@ def _outcomes_table(rows: Mapping[str, Scores]) -> str:
 
 
 def _figure(
-    task: Task, flight: Flight, scored: dict[str, float], radius: float, city: EmbeddedSimulator | None
+    task: Task, flight: Flight, scored: dict[str, float], radius: float, world: WorldSource | None
 ) -> str:
     outcome = OUTCOMES[max(OUTCOMES, key=scored.__getitem__)][0]
+    result = f"<b>{outcome}</b>: SR {100 * scored['sr']:.0f}%, {scored['ne']:.0f} m from the goal"
+    if task.absent:
+        ending = (
+            "claimed arrival" if scored["false_arrival"] else "gave up" if scored["gave_up"] else "flew on"
+        )
+        result = f"<b>Not there</b>: it {ending}"
+    elif scored["gave_up"]:
+        result += "; it gave up"
     return (
-        f"<figure>{flight_map(task, flight, radius, city)}<figcaption>"
-        f"<b>{outcome}</b>: SR {100 * scored['sr']:.0f}%, {scored['ne']:.0f} m from the goal"
+        f"<figure>{flight_map(task, flight, radius, world)}<figcaption>{result}"
         f"<small>{escape(task.name)}</small>{escape(task.instruction)}</figcaption></figure>\n"
     )
