@@ -1,6 +1,5 @@
 """Camera messages to pixels. Live `rclpy` messages and those that `rosbags` reads are alike here."""
 
-import math
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,7 +7,6 @@ import cv2
 import numpy as np
 from rosbags.image.image import ImageError, convert_color, image_to_cvimage, to_cvtype
 
-from xfly_core.camera import Camera
 from xfly_core.errors import InputError, require
 from xfly_core.frames import words_in
 
@@ -65,15 +63,6 @@ def is_depth(message: Any, topic: str = "") -> bool:
     if _DEPTH_WORDS.intersection(words_in(topic.removesuffix("/compressed"))[-4:]):
         return not {"ir", "infra", "infrared", "mono"}.intersection(words_in(topic))
     return encoding == "mono16" and bool(np.median(to_rgb(message)) < DARK >> 8)
-
-
-def read_camera(info: Any, pitch: float = 0.0) -> Camera:
-    """The lens that a `CameraInfo` describes."""
-    fx, fy = float(info.k[0]), float(info.k[4])
-    require(fx > 0 and fy > 0 and info.width and info.height, "the CameraInfo is not calibrated")
-    # A region of interest, where one is set, is the part of the calibrated frame that the images show.
-    width, height = (info.roi.width or info.width) / fx, (info.roi.height or info.height) / fy
-    return Camera(width / height, math.degrees(2 * math.atan(width / 2)), pitch)
 
 
 def _encoding(message: Any) -> str:

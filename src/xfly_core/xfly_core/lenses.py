@@ -85,7 +85,7 @@ def _in_picture_sides(
     # REP 104 counts the sensor's pixels, but a calibration made on binned pictures counts theirs.
     for scale in (1, binning):
         middle = (centre * scale - (roi.x_offset, roi.y_offset)) / shown
-        if all(abs(middle - 0.5) <= OFF_CENTRE):
+        if all(abs(middle - 0.5) <= OFF_CENTRE + 0.5 / shown):  # a pixel is counted from its middle
             return focal * scale / shown, middle
     raise InputError(
         f"the calibration's principal point (cx {centre[0]:g}, cy {centre[1]:g}) is far from the middle "

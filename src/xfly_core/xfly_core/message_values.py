@@ -1,6 +1,5 @@
 """Plain values from messages, whether live or read from a bag. Stamps are integer nanoseconds."""
 
-import math
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -8,6 +7,7 @@ import numpy as np
 from transforms3d.euler import quat2euler
 
 from xfly_core.errors import InputError, require
+from xfly_core.frames import pose_numbers, read_state
 from xfly_core.missions import SECOND, AutopilotState, Chunk, Progress, Reference, Request, Status
 from xfly_core.reasons import Reason
 
@@ -24,18 +24,13 @@ def stamp_of(message: Any) -> int:
 
 
 def _pose(position: Any, rotation: Any) -> np.ndarray:
-    place, turn = (position.x, position.y, position.z), (rotation.w, rotation.x, rotation.y, rotation.z)
-    require(all(map(math.isfinite, place)), "the position is NaN or infinite")
-    require(all(map(math.isfinite, turn)), "the orientation is NaN or infinite")
-    require(any(turn), "the orientation is the unset quaternion (0, 0, 0, 0)")
-    require(0.5 < math.hypot(*turn) < 2, "the orientation is not a unit quaternion")
-    return np.array([*place, quat2euler(turn)[2]])
+    numbers = pose_numbers(position, rotation)
+    return np.array([*numbers[:3], quat2euler(numbers[3:])[2]])
 
 
-def read_pose(message: Any) -> np.ndarray:
-    """(x, y, z, yaw) of a `PoseStamped` or an `Odometry`. `InputError` names a NaN or an unset quaternion."""
-    pose = message.pose.pose if hasattr(message.pose, "pose") else message.pose
-    return _pose(pose.position, pose.orientation)
+def read_pose(message: Any, topic: str = "") -> np.ndarray:
+    """The upright (x, y, z, yaw) of a `PoseStamped` or an `Odometry`. `InputError` says why there is none."""
+    return read_state(message, topic)[0][:4]
 
 
 def read_chunk(message: Any) -> Chunk:

@@ -3,6 +3,7 @@
 Stamps are integer nanoseconds on the graph's clock. `xfly_core.ros.messages` puts these on the wire.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -50,6 +51,15 @@ class Progress:
     dropped: bool = False  # a hold ended that chunk, and no more of it will be flown
     aborted: bool = False  # the follower has ended the mission for good
     reason: Reason = NO_REASON  # the follower's own cause for a hold or an abort
+
+    # These outlast a mission. Times are on the wall clock, which also runs while simulated time does not.
+    started: int = 0  # when this follower did
+    cancelled: int = 0  # all that was asked for until then is void, after an abort or a takeover
+    canceller: Reason = NO_REASON
+    fence_radius: float = math.inf  # the fence's limits, by which a driver can refuse a move beforehand
+    max_climb: float = math.inf
+    max_descent: float = math.inf
+    min_altitude: float = -math.inf
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,20 +13,25 @@ from typing import IO
 
 import yaml
 
-from xfly_core.errors import InputError
-
 PARENT_VARIABLE = "XFLY_PARENT"  # the process id of the launcher; a node ends when that process does
+LAUNCH_VARIABLE = "XFLY_LAUNCHED"  # when the launcher started a node, in nanoseconds on the wall clock
+VEHICLE_VARIABLE = "XFLY_VEHICLE"  # `real` or `simulated`: what the launcher's graph flies
+GIVEN = "given."  # before the name of a parameter that no parameter file may replace
 SHUTDOWN_TIMEOUT = 5.0  # seconds between SIGINT and SIGKILL
+_IMPORTED = time.time_ns()
+
+Parameters = Mapping[str, bool | int | float | str]
 
 
 @dataclass(frozen=True)
 class NodeProcess:
     module: str  # run as `python -m`
-    parameters: Mapping[str, bool | int | float | str] = field(default_factory=dict)
+    parameters: Parameters = field(default_factory=dict)  # these win over the parameter file
     remappings: Mapping[str, str] = field(default_factory=dict)
     namespace: str = ""
     params_file: Path | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
+    defaults: Parameters = field(default_factory=dict)  # and the file wins over these
 
     @property
     def name(self) -> str:
@@ -35,18 +41,28 @@ class NodeProcess:
         remappings = dict(self.remappings)
         if namespace := self.namespace.strip("/"):
             remappings["__ns"] = f"/{namespace}"
-        arguments = ["--ros-args"]
+        arguments = ["--ros-args", *_parameter_arguments(self.defaults)]
         if self.params_file:
             arguments += ["--params-file", str(self.params_file)]
-        for name, value in self.parameters.items():
-            arguments += ["-p", f"{name}:={_as_yaml(value)}"]
+            arguments += _parameter_arguments(self.parameters, GIVEN)
+        arguments += _parameter_arguments(self.parameters)
         for name, target in remappings.items():
             arguments += ["-r", f"{name}:={target}"]
         return arguments
 
     def added_environment(self) -> dict[str, str]:
         """What the process that starts this one adds to its own environment."""
-        return {PARENT_VARIABLE: str(os.getpid()), **self.environment}
+        return {PARENT_VARIABLE: str(os.getpid()), LAUNCH_VARIABLE: str(time.time_ns()), **self.environment}
+
+
+def launch_time() -> int:
+    """When this process was asked for, on the wall clock."""
+    return int(os.environ.get(LAUNCH_VARIABLE, _IMPORTED))
+
+
+def _parameter_arguments(parameters: Parameters, prefix: str = "") -> list[str]:
+    rules = [f"{prefix}{name}:={_as_yaml(value)}" for name, value in parameters.items()]
+    return [word for rule in rules for word in ("-p", rule)]
 
 
 def _as_yaml(value: bool | int | float | str) -> str:
@@ -54,24 +70,6 @@ def _as_yaml(value: bool | int | float | str) -> str:
     if isinstance(value, str):
         return yaml.safe_dump(value, default_style='"', width=sys.maxsize).rstrip("\n")
     return str(value).lower()
-
-
-def read_parameter_file(path: Path) -> dict[str, dict]:
-    """Each node pattern's parameters. `InputError` says why ROS would not take the file."""
-
-    def sections(tree: object, pattern: str) -> Iterator[tuple[str, dict]]:
-        if not isinstance(tree, dict):
-            raise InputError(f"{path} must hold `NODE: {{ros__parameters: {{NAME: VALUE}}}}`")
-        for key, branch in tree.items():
-            if key == "ros__parameters" and pattern and isinstance(branch, dict):
-                yield pattern, branch
-            else:
-                yield from sections(branch, f"{pattern}/{str(key).strip('/')}")
-
-    try:
-        return dict(sections(yaml.safe_load(path.read_bytes()), ""))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
 
 
 @contextmanager

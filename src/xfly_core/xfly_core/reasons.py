@@ -51,7 +51,11 @@ ReasonName = Literal[
     "camera_frame",
     "camera_unsuited",
     "depth_silent",
+    "depth_slow",
+    "depth_late",
+    "depth_frozen",
     "depth_invalid",
+    "depth_stamp",
     # The vehicle, and where it is.
     "takeover",
     "disarmed",
@@ -90,6 +94,7 @@ class Reason(str):
 
 
 NO_REASON = Reason()
+TOLD_TO_STOP = Reason("cancelled", "told to stop")
 
 
 class Fault(Exception):

@@ -10,11 +10,27 @@ Value = TypeVar("Value", bool, int, float, str)
 
 def setting(default: Value, description: str, low: float | None = None, high: float | None = None) -> Any:
     """A field of type bool, int, float, str or a Literal of strings. Numbers need both bounds."""
-    return field(default=default, metadata={"help": description, "low": low, "high": high})
+    metadata = {"help": description, "low": low, "high": high, "type": type(default)}
+    return field(default=default, metadata=metadata)
+
+
+def option(kind: type, description: str, low: float | None = None, high: float | None = None) -> Any:
+    """A `setting` that is None unless someone gives it."""
+    return field(default=None, metadata={"help": description, "low": low, "high": high, "type": kind})
+
+
+def option_for(settings: type, name: str) -> Any:
+    """An `option` that stands for a node's own setting, which keeps the default."""
+    (entry,) = (entry for entry in fields(settings) if entry.name == name)
+    description = f"{entry.metadata['help'].rstrip('.')}; by default {str(entry.default).lower()}"
+    return field(default=None, metadata={**entry.metadata, "help": description})
 
 
 def choices(annotation: object) -> tuple[str, ...]:
-    return get_args(annotation) if get_origin(annotation) is Literal else ()
+    """Of a Literal, which may be optional."""
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    return tuple(choice for part in get_args(annotation) for choice in choices(part))
 
 
 class Settings:
@@ -23,9 +39,9 @@ class Settings:
     def __post_init__(self) -> None:
         annotations = get_type_hints(type(self))
         for entry in fields(self):  # type: ignore[arg-type]
-            if "low" not in entry.metadata:
+            name, kind, value = entry.name, entry.metadata.get("type"), getattr(self, entry.name)
+            if kind is None or (value is None and entry.default is None):
                 continue
-            name, kind, value = entry.name, type(entry.default), getattr(self, entry.name)
             if kind is float and type(value) is int:  # people write `cruise_speed: 5`
                 value = float(value)
                 object.__setattr__(self, name, value)

@@ -8,6 +8,7 @@ import numpy as np
 
 from xfly_core.geometry import CHUNK, poses_after, step_lengths
 from xfly_core.missions import SECOND, Chunk, Status
+from xfly_core.reasons import Reason
 from xfly_policy.autopilot.drag import Drag
 from xfly_policy.autopilot.frames import Estimate
 from xfly_policy.follower.follower import RATE, Follower
@@ -77,10 +78,10 @@ class Rig:
     def __init__(self, vehicle=None, noise=0.0, seed=0, **settings):
         self.settings = FollowerSettings(**{"enabled": True, **settings})
         self.senses = FollowerSenses(self.settings, "/pose", "/camera/depth")
-        self.follower = Follower(self.settings, self.senses)
+        self.now = 100 * SECOND
+        self.follower = Follower(self.settings, self.senses, wall=lambda: self.now)
         self.vehicle = vehicle or Vehicle()
         self.random, self.noise = np.random.default_rng(seed), noise
-        self.now = 100 * SECOND
         self.mission, self.missions = "", 0
         self.setpoint = None
         self.beating = True
@@ -131,7 +132,7 @@ class Rig:
         raise AssertionError(f"still waiting after {limit} s: {self.progress}")
 
     def say(self, state, reason=""):
-        self.follower.add_status(Status(self.mission, "fly", "policy", state, reason), self.now)
+        self.follower.add_status(Status(self.mission, "fly", "policy", state, Reason.read(reason)), self.now)
 
     def begin(self):
         self.missions += 1

@@ -7,7 +7,7 @@ import pytest
 
 from policy.follower.rig import FORWARD, HOVER, LEFT, PX4, START, STRAIGHT, Rig, Vehicle
 from xfly_core.camera import Camera
-from xfly_policy.follower.depth import obstacles_in
+from xfly_policy.sensing.depth import obstacles_in
 
 SIDE = 32
 
@@ -36,8 +36,8 @@ def test_a_thin_pole_in_a_large_image_is_placed_where_it_stands():
 @pytest.mark.parametrize(("camera_pitch", "nose_down", "height"), [(-30, 0, -5), (0, 30, -5), (30, 30, 0)])
 def test_the_mount_and_the_vehicles_tilt_place_a_point(camera_pitch, nose_down, height):
     state = np.array([0, 0, 0, 0, math.radians(nose_down), 0])
-    (point,) = obstacles_in(np.full((1, 1), 10, np.float32), Camera(pitch=camera_pitch), state, reach=20)
-    np.testing.assert_allclose(point, [math.sqrt(100 - height**2), 0, height], atol=1e-6)
+    points = obstacles_in(np.full((3, 3), 10, np.float32), Camera(pitch=camera_pitch), state, reach=20)
+    np.testing.assert_allclose(points[4], [math.sqrt(100 - height**2), 0, height], atol=1e-6)
 
 
 @pytest.mark.parametrize("vehicle", [{}, PX4])

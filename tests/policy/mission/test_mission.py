@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from policy.ros.scripted import Straight
-from xfly_core.errors import InputError
 from xfly_core.missions import SECOND, Progress
 from xfly_core.pose_history import PoseHistory
-from xfly_policy.mission.mission import Mission, View
+from xfly_core.reasons import Fault
+from xfly_policy.mission.mission import Mission
+from xfly_policy.mission.senses import View
 from xfly_policy.viz.overlay import FLOWN, TO_FLY, draw_chunk
 
 TENTH = SECOND // 10
@@ -22,9 +23,14 @@ def view(stamp):
     return View(stamp, np.zeros((2, 2, 3), np.uint8), None, drifting(stamp), "map")
 
 
+def decide(mission, view):
+    return mission.answer(mission.ask(mission.decider, view)(), Progress())
+
+
 def begun(decider, k=8):
-    mission = Mission("Go", decider, k, cruise_speed=5.0)
-    mission.decide(view(0))
+    mission = Mission("id", "Go", k, cruise_speed=5.0)
+    mission.decider = decider
+    decide(mission, view(0))
     return mission
 
 
@@ -43,7 +49,7 @@ def test_the_decider_gets_executed_poses_and_the_anchor_last():
     assert mission.due is None
     report(mission, 4, 9 * TENTH)
     assert mission.due == 9 * TENTH
-    chunk, _ = mission.decide(view(SECOND))
+    chunk = decide(mission, view(SECOND))
     np.testing.assert_allclose(decider.executed[0][:, :2], [[3, 0.3], [6, 0.6], [10, 1]])
     np.testing.assert_allclose(chunk.poses[0], [13, 1, 0, 0])
     np.testing.assert_allclose(chunk.times, 0.6 * np.arange(1, 9))
@@ -56,7 +62,7 @@ def test_the_decider_gets_executed_poses_and_the_anchor_last():
 def test_a_control_that_a_hold_cuts_short_counts_if_most_of_it_was_flown(completed, held_at, executed):
     mission = begun(decider := Straight())
     report(mission, completed, min(held_at, 3) * TENTH, dropped=True)
-    chunk, _ = mission.decide(view(held_at * TENTH))
+    chunk = decide(mission, view(held_at * TENTH))
     assert [pose[0] for poses in decider.executed for pose in poses] == pytest.approx(executed)
     np.testing.assert_allclose(chunk.poses[0], [held_at + 3, held_at / 10, 0, 0])
     assert mission.controls == len(executed)
@@ -72,7 +78,7 @@ def test_the_last_chunk_is_cut_to_the_budget():
     mission = begun(Straight(), k=5)
     for second in range(1, 26):
         report(mission, 8, second * SECOND)
-        mission.decide(view(second * SECOND))
+        decide(mission, view(second * SECOND))
     report(mission, 8, 26 * SECOND)
     assert mission.controls == 128
 
@@ -80,16 +86,17 @@ def test_the_last_chunk_is_cut_to_the_budget():
 def test_stop_leads_back_to_its_anchor():
     mission = begun(Straight(stop_at=2))
     report(mission, 8, SECOND)
-    chunk, probability = mission.decide(view(SECOND))
-    assert mission.stopping and probability == 1
+    chunk = decide(mission, view(SECOND))
+    assert mission.stopping
     np.testing.assert_array_equal(chunk.poses, [drifting(SECOND)] * 8)
     assert (np.diff(chunk.times) > 0).all()
 
 
 def test_a_chunk_that_is_not_finite_is_never_sent():
-    mission = Mission("Go", Straight(), 8, 5.0)
-    with pytest.raises(InputError, match="bad_chunk"):
-        mission.decide(View(1, np.zeros((2, 2, 3)), None, np.array([0, 0, np.nan, 0]), "map"))
+    mission = Mission("id", "Go", 8, 5.0)
+    mission.decider = Straight()
+    with pytest.raises(Fault, match="bad_chunk"):
+        decide(mission, View(1, np.zeros((2, 2, 3)), None, np.array([0, 0, np.nan, 0]), "map"))
     assert mission.chunk is None
 
 

@@ -13,6 +13,9 @@ class Straight:
         self.stop_at = stop_at
         self.seen, self.executed = [], []
 
+    def accept(self, instruction, last_flight):
+        self.last_flight = last_flight
+
     def begin(self, instruction, pose):
         self.instruction, self.pose = instruction, pose
 

@@ -12,6 +12,7 @@ from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import String
 
 from policy.ros.scripted import Straight
+from policy.safety.spoilers import frozen
 from xfly_core.camera import Camera
 from xfly_core.message_values import nanoseconds, read_chunk, read_status
 from xfly_core.missions import SECOND, Progress
@@ -54,6 +55,7 @@ class Stage:
             "clock": probe.publisher(topics.CLOCK),
         }
         self.instruct = probe.publisher(topics.INSTRUCTION).publish
+        self.request = probe.publisher(topics.REQUEST).publish
         probe.until(lambda: all(publisher.get_subscription_count() for publisher in self.publishers.values()))
         self.driver.activate(decider)
 
@@ -77,6 +79,8 @@ class Stage:
                 if (message := self.edit.get(name, lambda message: message)(message)) is not None:
                     self.publishers[name].publish(message)
             self.probe.drain()
+            self.probe.until(lambda: not self.driver.control.busy)
+            self.probe.drain()
 
     def until(self, condition, steps=30):
         for _ in range(steps):
@@ -88,7 +92,7 @@ class Stage:
     def open(self, instruction="Go"):
         """Up to the first chunk, which the follower then reports."""
         known, chunks = self.progress.mission, len(self.chunks)
-        self.instruct(String(data=instruction))
+        self.request(messages.request_message(f"after {len(self.statuses)} statuses", instruction))
         self.until(lambda: self.statuses and self.status.mission not in ("", known))
         self.progress = Progress(self.status.mission)
         self.until(lambda: len(self.chunks) > chunks)
@@ -174,7 +178,7 @@ def shifted(seconds):
 CAMERA_FAULTS = [
     ("camera_silent", lambda image: None),
     ("camera_late", shifted(-2)),
-    ("camera_frozen", changed(header=messages.header(SECOND, "camera"))),
+    ("camera_frozen", frozen(fresh_stamps=False)),
     ("camera_frozen", changed(data=[7] * 72)),
     ("camera_stamp", changed(header=messages.header(0, "camera"))),
     ("camera_stamp", shifted(170)),

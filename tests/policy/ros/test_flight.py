@@ -103,16 +103,16 @@ def test_beside_an_autopilot_with_a_lifecycle_manager(probe, xfly_fly, tmp_path)
         assert probe.call(ChangeState, "policy/change_state", transition=Transition(id=number)).success
 
     statuses, reports = probe.record(topics.STATUS, read_status), probe.record(topics.DIAGNOSTICS)
-    vehicle = Graph(instruction="-", camera_height=64).vehicle_nodes()[-1]  # the bridge, under MAVROS's names
+    vehicle = Graph(instruction="-", camera_height=64, camera_pitch=25).vehicle_nodes()[-1]  # the bridge
     probe.start(replace(vehicle, remappings=AUTOPILOTS["mavros"]))
-    options = "--autopilot mavros --checkpoint shipped --use-sim-time true --no-autostart --camera-pitch 70"
+    options = "--autopilot mavros --checkpoint shipped --use-sim-time true --no-autostart"
     flight = xfly_fly(*options.split(), "--json", tmp_path / "result.json")
     transition(Transition.TRANSITION_CONFIGURE)
     transition(Transition.TRANSITION_ACTIVATE)
     instruction = probe.publisher(topics.INSTRUCTION)
     instruction.publish(String(data="Fly to the pink building"))
     probe.until(lambda: statuses and statuses[-1].reason.startswith("disabled"))
-    probe.until(lambda: "camera_pitch is 70 degrees" in reports[-1].status[0].message)
+    probe.until(lambda: "camera_pitch is 25 degrees" in reports[-1].status[0].message)
     probe.call(SetBool, topics.ENABLE_SERVICE, data=True)
     probe.until(lambda: statuses[-1].state == "flying")
 
@@ -149,7 +149,11 @@ def test_beside_an_autopilot_with_a_lifecycle_manager(probe, xfly_fly, tmp_path)
         (["--json", "."], "cannot write"),
         (["--params-file", "missing.yaml"], "missing.yaml"),
         (["--params-file", "flat.yaml"], "ros__parameters"),
-        (["--params-file", "k.yaml", "--k", "2"], "k is given as 2, but as 4"),
+        (["--params-file", "k.yaml", "--json", "k.yaml"], "would replace the parameter file"),
+        (["--params-file", "k.yaml", "--json", "mine.json"], "would replace the input"),
+        (["--checkpoint", ".", "--json", "mine.json"], "would replace the checkpoint"),
+        (["--scene", "mine.json", "--json", "mine.json"], "would replace the scene"),
+        (["--remap", "xfly/setpoint:=/mavros/setpoint_position/local"], "a simulation must not send"),
         (["--params-file", "typo.yaml"], "sets fence_raduis, which the follower does not have"),
         (["--params-file", "typo.yaml", "--namespace", "uav"], "must be named `/**/follower`"),
         (["--tasks", "missing.json"], "missing.json"),
@@ -158,7 +162,8 @@ def test_beside_an_autopilot_with_a_lifecycle_manager(probe, xfly_fly, tmp_path)
 def test_bad_input_gets_one_line(ros_domain, tmp_path, monkeypatch, capsys, arguments, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "flat.yaml").write_text("k: 4")
-    (tmp_path / "k.yaml").write_text("/**/policy: {ros__parameters: {k: 4}}")
+    (tmp_path / "k.yaml").write_text("/**/bridge: {ros__parameters: {tasks: mine.json}}")
+    (tmp_path / "mine.json").write_text("[]")
     (tmp_path / "typo.yaml").write_text("follower: {ros__parameters: {fence_raduis: 20}}")
     assert cli.main(["fly", *arguments]) == 2
     (line,) = capsys.readouterr().err.splitlines()

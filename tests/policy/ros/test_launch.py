@@ -15,15 +15,17 @@ from rcl_interfaces.srv import GetParameters
 from policy.ros.instructions import AWKWARD
 from ros_helpers import TIMEOUT, children_of, running
 from xfly_core.message_values import read_status
-from xfly_core.processes import read_parameter_file
 from xfly_core.ros import topics
 from xfly_policy.follower.settings import FollowerSettings
-from xfly_policy.graph import SETTINGS, Graph
+from xfly_policy.graph import Graph
+from xfly_policy.mission.settings import DriverSettings, PolicySettings
+from xfly_policy.parameter_file import ParameterFile
 from xfly_sim_bridge.bridge import settings as bridge_settings
 
 LAUNCH = Path(__file__).parents[3] / "launch"
 NODES = {
-    **SETTINGS,
+    "policy": [DriverSettings, PolicySettings],
+    "follower": [FollowerSettings],
     "bridge": [
         getattr(bridge_settings, f"{part}Settings") for part in ("World", "Clock", "Sensor", "Vehicle")
     ],
@@ -53,15 +55,8 @@ def test_an_autopilot_gets_its_topics_no_simulator_and_a_disabled_follower(autop
     assert follower.parameters == {} and not FollowerSettings().enabled
 
 
-def test_an_argument_left_alone_has_the_default_of_the_node_that_it_is_left_to():
-    for defaults in DEFAULTS.values():
-        for entry in fields(Graph):
-            if entry.metadata and entry.name in defaults:
-                assert entry.default == defaults[entry.name], entry.name
-
-
 def test_the_example_parameters_are_real_and_at_their_defaults():
-    for pattern, section in read_parameter_file(LAUNCH / "fly.yaml").items():
+    for pattern, section in ParameterFile(LAUNCH / "fly.yaml").sections.items():
         assert section.items() <= DEFAULTS[pattern.removeprefix("/**/")].items()
 
 

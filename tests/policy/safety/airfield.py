@@ -6,6 +6,7 @@ Simulated time advances only once both nodes have answered, so a loaded machine 
 import math
 import os
 import time
+import uuid
 from collections import deque
 from contextlib import ExitStack
 from dataclasses import replace
@@ -21,7 +22,7 @@ from policy.safety.autopilot import TICK, Autopilot
 from xfly_core.message_values import nanoseconds, read_progress, read_status, stamp_of
 from xfly_core.missions import SECOND, Progress, Status
 from xfly_core.processes import started
-from xfly_core.ros import topics
+from xfly_core.ros import messages, topics
 from xfly_policy.graph import Graph
 
 PATIENCE = 60  # real seconds
@@ -40,6 +41,7 @@ class Airfield(ExitStack):
         self.streaming = False
         self.chunks = topics.CHUNK.publisher(node)
         self._instructions = topics.INSTRUCTION.publisher(node)
+        self._requests = topics.REQUEST.publisher(node)
         self._abort = node.create_client(Trigger, topics.ABORT_SERVICE)
         self._enable = node.create_client(SetBool, topics.ENABLE_SERVICE)
         self._lifecycle = node.create_client(ChangeState, "policy/change_state")
@@ -58,20 +60,23 @@ class Airfield(ExitStack):
     def vehicle(self):
         return self.autopilot.vehicle
 
-    def start(self, *names, **arguments):
-        """Start or restart `policy` or `follower`, with these launch arguments."""
+    def start(self, *names, loading=None, **arguments):
+        """Start or restart `policy` or `follower` with launch arguments. It loads while that file exists."""
         file = str(self.folder / "parameters.yaml")
-        graph = Graph(autopilot="mavros", checkpoint="-", use_sim_time="true", params_file=file, **arguments)
+        arguments |= {"checkpoint": str(loading or "-"), "use_sim_time": "true", "params_file": file}
+        graph = Graph(autopilot="mavros", **arguments)
         policy, follower = graph.nodes()
         path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
         policy = replace(
-            policy, module="policy.safety.scripted_policy_node", environment={"PYTHONPATH": path}
+            policy,
+            module="policy.safety.scripted_policy_node",
+            environment={**policy.environment, "PYTHONPATH": path},
         )
         for name in names:
             self.kill(name)
             log = self.enter_context((self.folder / f"{name}.log").open("a"))
             self.processes[name] = self.enter_context(started(policy if name == "policy" else follower, log))
-        self.expect(*names)
+        self.expect(*(name for name in names if not (loading and name == "policy")))
         # The policy looks for its camera on the wall clock, which simulated time would outrun.
         self.until(lambda: "policy" not in names or self.node.count_subscribers(topics.IMAGE.name))
 
@@ -139,10 +144,15 @@ class Airfield(ExitStack):
             self.expect("policy")
 
     def instruct(self, instruction):
-        earlier = self.status.mission
-        self._spin_until(self._instructions.get_subscription_count)
-        self._instructions.publish(String(data=instruction))
-        self.until(lambda: self.status.mission not in ("", earlier))
+        mission = uuid.uuid4().hex
+        self._spin_until(lambda: self._requests.get_subscription_count() >= len(self.processes))
+        self._requests.publish(messages.request_message(mission, instruction))
+        self.until(lambda: self.status.mission == mission)
+
+    def publish(self, text):
+        """As `ros2 topic pub` does."""
+        self._spin_until(lambda: self._instructions.get_subscription_count() >= len(self.processes))
+        self._instructions.publish(String(data=text))
 
     def cruise(self):
         """Start a straight flight, and return once the vehicle is well under way."""

@@ -1,16 +1,18 @@
 """The real policy node, with a script in place of the network. The instruction chooses the script."""
 
+import time
+from pathlib import Path
+
 import numpy as np
 
 from xfly_core.geometry import CHUNK, poses_after
-from xfly_core.ros.nodes import run
 from xfly_policy.mission.decider import Proposal
-from xfly_policy.ros.policy_node import SUCCESS, PolicyNode
+from xfly_policy.ros.policy_node import PolicyNode, main
 
 CRUISE, SHORT, HOVER = (3, 0, 0, 0), (0.6, 0, 0, 0), (0, 0, 0, 0)
 SCRIPTS = {  # the control that fills each chunk; the last one repeats
     "cruise": [CRUISE],
-    "stop": [SHORT, "stop"],
+    "arrive": [SHORT, "stop"],
     "run out of memory": [SHORT, MemoryError("out of memory")],
     "fail at once": [RuntimeError("no device")],
     "give NaN": [SHORT, (np.nan, 0, 0, 0)],
@@ -22,6 +24,9 @@ SCRIPTS = {  # the control that fills each chunk; the last one repeats
 
 
 class Script:
+    def accept(self, instruction, last_flight):
+        pass
+
     def begin(self, instruction, pose):
         self._steps, self._pose = list(SCRIPTS[instruction]), pose
 
@@ -35,15 +40,13 @@ class Script:
         stop = step == "stop"
         return Proposal(poses_after(self._pose, np.tile(HOVER if stop else step, (CHUNK, 1))), stop, stop)
 
-    def caution(self, *camera):
-        return ""
-
 
 class ScriptedPolicyNode(PolicyNode):
-    def on_configure(self, state):
-        self._decider = Script()
-        return SUCCESS
+    def load(self):
+        while Path(self._settings.checkpoint).exists():  # a test ends the loading by deleting this file
+            time.sleep(0.05)
+        return Script(), lambda *camera: ""
 
 
 if __name__ == "__main__":
-    raise SystemExit(run(ScriptedPolicyNode))
+    main(ScriptedPolicyNode)

@@ -52,7 +52,7 @@ def test_a_pose_fault(hovering, spoil, timeout, words):
         pytest.param(silent, CAMERA_TIMEOUT, "/camera/image_raw is silent", id="silent"),
         pytest.param(frozen(fresh_stamps=False), CAMERA_TIMEOUT, "camera_frozen", id="frozen stamp"),
         pytest.param(frozen(fresh_stamps=True), CAMERA_TIMEOUT, "camera_frozen", id="frozen pixels"),
-        pytest.param(late, 0, "camera_late", id="late"),
+        pytest.param(late, CAMERA_TIMEOUT, "camera_late", id="late"),
         pytest.param(truncated, 0, "buffer is short", id="unreadable"),
         pytest.param(reframed, 0, "camera_frame", id="changed frame"),
     ],

@@ -25,7 +25,7 @@ def test_take_off_handover_and_a_mission_as_the_manual_describes_them(airfield):
     airfield.run(2)
     assert autopilot.request_offboard()
     start = vehicle.pose
-    airfield.instruct("stop")
+    airfield.instruct("arrive")
     airfield.run(2)
     assert distance(vehicle.pose, start) < 0.5
     assert airfield.status.state == "waiting"
@@ -108,7 +108,7 @@ def test_idle_silent_leaves_the_topic_to_another_planner(hovering):
         hovering.run(1)
         assert len(hovering.setpoints(began)[0]) == 0
 
-        hovering.instruct("stop")
+        hovering.instruct("arrive")
         hovering.until(hovering.autopilot.request_offboard)
         hovering.until(lambda: hovering.stopped)
         hovering.until(lambda: not hovering.streaming, limit=6)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from xfly_core.images import read_camera, to_depth
+from xfly_core.images import to_depth
+from xfly_core.lenses import read_lens
 from xfly_core.message_values import nanoseconds, read_pose, stamp_of
 from xfly_core.missions import SECOND, Status
 from xfly_core.ros import messages, topics
@@ -29,13 +30,13 @@ def test_every_1080p_frame_reaches_reliable_and_best_effort_subscribers(probe):
     for reliability, stamps in received.items():
         qos = QoSProfile(depth=10, reliability=reliability)
         probe.node.create_subscription(topics.IMAGE.type, topics.IMAGE.name, note(stamps), qos)
-    lenses, depths = probe.record(topics.CAMERA_INFO, read_camera), probe.record(topics.DEPTH, to_depth)
+    lenses, depths = probe.record(topics.CAMERA_INFO, read_lens), probe.record(topics.DEPTH, to_depth)
     start_bridge(probe, Graph(camera_width=1920, camera_height=1080))
     probe.until(lambda: min(map(len, [*received.values(), lenses, depths])) >= 8)
 
     for stamps in received.values():
         assert set(np.diff(stamps[1:])) == {SECOND // 10}
-    assert lenses[0].half_extent == pytest.approx((16 / 9, 1)), "90 degrees on the shorter side"
+    assert lenses[0].camera.half_extent == pytest.approx((16 / 9, 1)), "90 degrees on the shorter side"
     assert depths[0].shape == (64, 114) and 5 < np.median(depths[0][-1]) < 100
 
 

@@ -15,6 +15,7 @@ from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectory
 from transforms3d.euler import euler2quat
 
 from xfly_core.camera import Camera
+from xfly_core.frames import Frames
 from xfly_core.missions import SECOND, AutopilotState, Chunk, Progress, Reference, Request, Status
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -38,6 +39,16 @@ def pose_message(
         header=header(stamp, frame),
         pose=Pose(position=Point(x=x, y=y, z=z), orientation=_quaternion(yaw, pitch, roll)),
     )
+
+
+def setpoint_message(setpoint: np.ndarray, stamp: int, frame: str, frames: Frames) -> PoseStamped:
+    """An upright setpoint in the axes of the poses whose `frame` it carries."""
+    if frames.world == "enu":
+        return pose_message(setpoint, stamp, frame)
+    position, rotation = frames.as_sent(setpoint)
+    point = Point(**dict(zip("xyz", position.tolist(), strict=True)))
+    quaternion = Quaternion(**dict(zip("wxyz", rotation.tolist(), strict=True)))
+    return PoseStamped(header=header(stamp, frame), pose=Pose(position=point, orientation=quaternion))
 
 
 def path_message(poses: np.ndarray, stamp: int, frame: str) -> Path:

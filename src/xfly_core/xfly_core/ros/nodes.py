@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 import rclpy
 from rclpy.clock import Clock, ClockType
@@ -16,8 +17,11 @@ from rclpy.timer import Timer
 
 from xfly_core.errors import InputError
 from xfly_core.processes import PARENT_VARIABLE
+from xfly_core.ros import separation
 
 GRACE = 3.0  # seconds that an orphan has to end by itself
+
+Kind = TypeVar("Kind", bound=Node)
 
 
 def now(node: Node) -> int:
@@ -30,11 +34,12 @@ def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
-def run(create: Callable[[], Node]) -> int:
+def run(create: Callable[[], Kind], recover: Callable[[Kind, Exception], None] | None = None) -> int:
     """Spin a node until SIGINT, SIGTERM or its launcher's death; return the process's exit status.
 
     `destroy_node` is called while the node can still publish, so an override can say its last word.
     A callback ends the process by raising `SystemExit`, or `InputError` for one line and status 2.
+    With `recover`, a callback's error goes there, and the node runs on.
     """
     # Nodes share cores, where torch's and numba's idle threads would spin and slow everything fivefold.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -44,14 +49,24 @@ def run(create: Callable[[], Node]) -> int:
     try:
         _initialise()
         _on_signal(lambda *_: sys.exit(0))  # loading may take long, and nothing is moving yet
+        separation.before_start()
         node = create()
+        separation.mark(node)
         _on_signal(lambda number, _: signals.append(number))
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        # Lets Python see a signal; a timeout would cost more in each spin.
-        wall_timer(node, 0.2, lambda: None)
+        wall_timer(node, 0.2, lambda: None)  # lets Python see a signal; a timeout would cost in each spin
+        checked = 0.0
         while not signals:
-            executor.spin_once()
+            if time.monotonic() - checked > separation.PERIOD:
+                checked = time.monotonic()
+                separation.check(node)
+            try:
+                executor.spin_once()
+            except Exception as error:
+                if recover is None:
+                    raise
+                recover(node, error)
     except (InputError, OSError) as error:
         print(" ".join(str(error).splitlines()), file=sys.stderr)
         return 2

@@ -1,11 +1,13 @@
 """A `Settings` dataclass as a node's described, range-checked parameters."""
 
 from dataclasses import fields
-from typing import TypeVar, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
+from xfly_core.processes import GIVEN
 from xfly_core.settings import Settings, choices
 
 Kind = TypeVar("Kind", bound=Settings)
@@ -14,9 +16,9 @@ Kind = TypeVar("Kind", bound=Settings)
 def declare(node: Node, kind: type[Kind]) -> Kind:
     """Declare a read-only parameter for each field. `InputError` names a value that is not allowed."""
     entries = fields(kind)  # type: ignore[arg-type]
-    # Read untyped first: rclpy would refuse `5` for a float, and report a range with a traceback.
-    untyped = [(entry.name, entry.default, ParameterDescriptor(dynamic_typing=True)) for entry in entries]
-    settings = kind(**{given.name: given.value for given in node.declare_parameters("", untyped)})
+    if (sim_time := _passed(node, f"{GIVEN}use_sim_time")) is not None:
+        node.set_parameters([Parameter("use_sim_time", value=sim_time)])
+    settings = kind(**{entry.name: _value(node, entry.name, entry.default) for entry in entries})
     annotations = get_type_hints(kind)
     for entry in entries:
         low, high, value = entry.metadata["low"], entry.metadata["high"], getattr(settings, entry.name)
@@ -31,6 +33,18 @@ def declare(node: Node, kind: type[Kind]) -> Kind:
             ]
         elif low is not None:
             descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
-        node.undeclare_parameter(entry.name)
         node.declare_parameter(entry.name, value, descriptor, ignore_override=True)
     return settings
+
+
+def _value(node: Node, name: str, default: Any) -> Any:
+    """A launcher's option, or else what ROS makes of the command line and the parameter files."""
+    candidates = _passed(node, GIVEN + name), _passed(node, name), default
+    return next(value for value in candidates if value is not None)
+
+
+def _passed(node: Node, name: str) -> Any:
+    """Read untyped, since rclpy would refuse `5` for a float, and report a range with a traceback."""
+    value = node.declare_parameter(name, None, ParameterDescriptor(dynamic_typing=True)).value
+    node.undeclare_parameter(name)
+    return value

@@ -13,7 +13,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
-from std_msgs.msg import Bool, Float32, Header, String
+from std_msgs.msg import Bool, Empty, Float32, Header, String
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 
 
@@ -33,7 +33,7 @@ class Topic:
         qos = self._qos(1 if self.latched else self.depth)
         return node.create_publisher(self.type, self.name, qos, event_callbacks=quiet)
 
-    def subscribe(self, node: Node, callback: Callable[[Any], None], raw: bool = False) -> Subscription:
+    def subscribe(self, node: Node, callback: Callable[..., None], raw: bool = False) -> Subscription:
         qos = self._qos(self.depth, self.best_effort)
         events = SubscriptionEventCallbacks(use_default_callbacks=not self.best_effort)
         return node.create_subscription(self.type, self.name, callback, qos, event_callbacks=events, raw=raw)
@@ -51,6 +51,7 @@ IMAGE = Topic("camera/image_raw", Image, depth=3)
 COMPRESSED_IMAGE = Topic("camera/image_raw/compressed", CompressedImage, depth=3)
 DEPTH = Topic("camera/depth", Image, depth=3)
 CAMERA_INFO = Topic("camera/camera_info", CameraInfo, depth=1, best_effort=True)
+CAMERA_PITCH = Topic("camera/pitch", Float32, latched=True)  # degrees; it replaces `camera_pitch`
 POSE = Topic("pose", PoseStamped, depth=50, best_effort=True)
 ODOMETRY = Topic("odom", Odometry, depth=50, best_effort=True)
 
@@ -63,7 +64,7 @@ STATUS = Topic("xfly/status", DiagnosticArray, depth=50, latched=True)
 CHUNK = Topic("xfly/chunk", MultiDOFJointTrajectory)
 STOP = Topic("xfly/stop", Bool, latched=True)
 STOP_PROBABILITY = Topic("xfly/stop_probability", Float32)
-HEARTBEAT = Topic("xfly/heartbeat", Header, depth=1)  # 20 Hz while active; none during a decision
+HEARTBEAT = Topic("xfly/heartbeat", Header, depth=1)  # 20 Hz while active; its stamp rests during a decision
 PATH = Topic("xfly/path", Path, latched=True)
 OVERLAY = Topic("xfly/overlay", Image)
 
@@ -73,6 +74,7 @@ SETPOINT = Topic("xfly/setpoint", PoseStamped)
 ABORT_SERVICE = "xfly/abort"  # std_srvs/Trigger
 ENABLE_SERVICE = "xfly/enable"  # std_srvs/SetBool
 
+REAL_VEHICLE = Topic("xfly/real_vehicle", Empty)  # never sent; its publishers mark a real graph
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
 
 # The simulator bridge.

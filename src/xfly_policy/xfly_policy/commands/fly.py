@@ -2,17 +2,19 @@
 
 import os
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import tyro
 
+import xfly_policy
 from xfly_core.errors import InputError, require
 from xfly_core.files import require_apart
 from xfly_core.options import parse
 from xfly_policy.graph import Graph
 
 VIDEO_SUFFIXES = (".mp4", ".gif", ".webp")
+FLAGS = ("use_compressed", "use_odometry", "autostart")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,30 +23,52 @@ class Fly(Graph):
 
     instruction: tyro.conf.Positional[str | None] = None  # type: ignore[assignment]
     """What to do. On a simulator, the task's own instruction by default."""
+    use_compressed: bool = False
+    """Read camera/image_raw/compressed in place of camera/image_raw."""
+    use_odometry: bool = False
+    """Read odom (nav_msgs/Odometry) in place of pose."""
+    autostart: bool = True
+    """Configure and activate the policy without a lifecycle manager."""
     json: Path | None = None
     """Write the result to this file."""
     video: Path | None = None
     """Write the drone's view beside a map to this .mp4, .gif or .webp file."""
 
+    def graph(self) -> Graph:
+        """With the options that were given. A flag cannot be given at its default."""
+        values = {entry.name: getattr(self, entry.name) for entry in fields(Graph)}
+        unset = {name for name in FLAGS if values[name] == getattr(Fly, name)}
+        return Graph(
+            **{name: value for name, value in values.items() if value is not None and name not in unset}
+        )
+
+    def check_outputs(self) -> None:
+        """Now, rather than after the flight."""
+        require(
+            self.video is None or self.video.suffix.lower() in VIDEO_SUFFIXES,
+            f"--video must end in {', '.join(VIDEO_SUFFIXES)}, but is {self.video}",
+        )
+        for path in filter(None, [self.json, self.video]):
+            folder = next(parent for parent in path.absolute().parents if parent.exists())
+            writable = folder.is_dir() and os.access(folder, os.W_OK)
+            require(writable and not path.is_dir(), f"cannot write {path}")
+        require_apart(
+            self.json,
+            self.video,
+            tasks=self.tasks,
+            scene=self.scene,
+            parameter_file=self.params_file,
+            checkpoint=self.checkpoint,
+            installed_package=Path(xfly_policy.__file__).parent,  # it holds the bundled checkpoints
+            input_of_the_parameter_file=self.graph().parameter_file().inputs(),
+        )
+
 
 def main(arguments: list[str]) -> int:
     options = parse(Fly, "fly", arguments)
     require(options.instruction is None or options.instruction.strip(), "the instruction is empty")
-    require(
-        options.video is None or options.video.suffix.lower() in VIDEO_SUFFIXES,
-        f"--video must end in {', '.join(VIDEO_SUFFIXES)}, but is {options.video}",
-    )
-    require_apart(options.json, tasks=options.tasks)
-    for path in filter(None, [options.json, options.video]):  # now, rather than after the flight
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        require(not path.is_dir() and folder.is_dir() and os.access(folder, os.W_OK), f"cannot write {path}")
-    graph = Graph(
-        **{
-            name: value
-            for name, value in vars(options).items()
-            if name not in ("json", "video") and value is not None
-        }
-    )
+    options.check_outputs()
+    graph = options.graph()
     graph.nodes()  # refuses what cannot be flown before ROS is loaded
     try:
         from xfly_policy.ros.graph_run import fly

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from xfly_core.geometry import CHUNK
+from xfly_core.reasons import Fault
 from xfly_policy.follower.chunk_path import SHARP_CORNER, ChunkPath
-from xfly_policy.follower.depth import first_contact
-from xfly_policy.follower.faults import Fault
 from xfly_policy.follower.setpoint import BRAKING, Setpoint, approach_speed, norm
 from xfly_policy.follower.settings import FollowerSettings
 from xfly_policy.follower.track import Track, turn_between
+from xfly_policy.sensing.depth import first_contact
 
 AT_REST = 0.3  # m/s of the setpoint
 NEAR = 0.3  # metres

@@ -4,19 +4,35 @@ import math
 
 import numpy as np
 
-from xfly_policy.follower.faults import Fault
+from xfly_core.missions import Progress
+from xfly_core.reasons import Fault
 from xfly_policy.follower.settings import FollowerSettings
 
-LEVEL_FLIGHT = 0.5  # metres that a mission which starts at or under `min_altitude` may still sink
+DIP = 0.5  # metres under `min_altitude` within which a pose is lifted, since level flight is never exact
 
 
 class Fence:
-    def __init__(self, start: np.ndarray, settings: FollowerSettings) -> None:
-        self._centre, self._radius = start[:2].copy(), settings.fence_radius
-        self._ceiling = start[2] + settings.max_climb
-        self._floor = max(
-            start[2] - settings.max_descent, min(settings.min_altitude, start[2] - LEVEL_FLIGHT)
-        )
+    def __init__(self, start: np.ndarray, limits: FollowerSettings | Progress) -> None:
+        """A driver learns the limits from progress. A start under `min_altitude` is its own floor."""
+        self._centre, self._radius = start[:2].copy(), limits.fence_radius
+        self._ceiling = start[2] + limits.max_climb
+        self._lowest = min(limits.min_altitude, start[2])
+        self._floor = max(start[2] - limits.max_descent, self._lowest)
+
+    def lifted(self, poses: np.ndarray) -> np.ndarray:
+        """(N, 4) poses, with those that dip just under the lowest altitude brought up to it."""
+        poses = poses.copy()
+        dipping = (self._lowest - DIP <= poses[:, 2]) & (poses[:, 2] < self._lowest)
+        poses[dipping, 2] = self._lowest
+        return poses
+
+    def admit(self, poses: np.ndarray, what: str) -> np.ndarray:
+        """The (N, 4) poses as they may be flown. Raises a `Fault` if any is outside."""
+        poses = self.lifted(poses)
+        for pose in poses:
+            if fault := self.breach(pose, what):
+                raise fault
+        return poses
 
     def breach(self, pose: np.ndarray, what: str, margin: float = 0.0) -> Fault | None:
         """The fault, if `what`, at this pose, is more than `margin` metres outside."""

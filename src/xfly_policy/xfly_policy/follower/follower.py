@@ -5,48 +5,61 @@ Stamps are integer nanoseconds on the graph's clock.
 """
 
 import math
+import time
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
 from xfly_core.geometry import CHUNK
-from xfly_core.missions import SECOND, Chunk, Progress, Status
+from xfly_core.missions import SECOND, AutopilotState, Chunk, Progress, Reference, Status
+from xfly_core.reasons import NO_REASON, TOLD_TO_STOP, Fault, Reason
 from xfly_policy.follower.chunk_flight import ChunkFlight
 from xfly_policy.follower.chunk_path import ChunkPath
-from xfly_policy.follower.faults import Fault, hold_reason
+from xfly_policy.follower.lift_off import LiftOff
 from xfly_policy.follower.mission_record import MissionRecord
 from xfly_policy.follower.senses import FollowerSenses
 from xfly_policy.follower.setpoint import Setpoint
 from xfly_policy.follower.settings import FollowerSettings
+from xfly_policy.follower.takeover import TakeoverWatch
+from xfly_policy.language.stopping import means_stop
+from xfly_policy.mission.repeats import Repeats
+from xfly_policy.sensing.watchdog import LONGEST_WAIT
 
 RATE = 50  # ticks a second
 # Seconds:
-LONGEST_TICK = 0.1  # a starved process neither leaps ahead nor blames its inputs for the time it lost
 BRIEF_HOLD = 1.0  # for a passing cause; without a pose, before silence; after a mission, before `idle`
 CHUNK_WAIT = 0.5  # for the status and the pose that a chunk may have overtaken
-PATIENCE = 30.0  # with a policy that sends no chunk
 
-FENCE_MARGIN = 2.0  # metres by which the vehicle may swing out past a fence that its setpoint keeps
-DISABLED = hold_reason("disabled", "call xfly/enable to fly")
-POLICY_SILENT = hold_reason("policy_silent", "the policy has died, hung, or is slow to decide")
+DISABLED = Reason("disabled", "call xfly/enable to fly")
+POLICY_SILENT = Reason("policy_silent", "the policy has died or hung")
+FOREIGN_CHUNK = Reason("foreign_chunk", "a chunk came for a mission that is not being flown")
+OBSTACLE = Reason("obstacle", "the depth image shows something on the path")
+FLOWN_AWAY = Reason("not_following", "the vehicle has left its hold; is a pilot flying it?")
 
 
 class Follower:
-    def __init__(self, settings: FollowerSettings, senses: FollowerSenses) -> None:
-        self._settings, self._senses, self._vehicle = settings, senses, senses.vehicle
+    def __init__(
+        self, settings: FollowerSettings, senses: FollowerSenses, wall: Callable[[], int] = time.time_ns
+    ) -> None:
+        self._settings, self._senses, self._vehicle, self._wall = settings, senses, senses.vehicle, wall
         self._setpoint = Setpoint(settings, senses.vehicle)
+        self._takeover = TakeoverWatch(settings, senses.vehicle)
+        self._lift_off = LiftOff()
         self._enabled = settings.enabled
-        self._mission = MissionRecord()
+        self._autopilot: AutopilotState | None = None
+        self._mission = MissionRecord.before_any(settings, started=wall())
         self._spent: deque[str] = deque(maxlen=100)  # missions that were taken up or refused
+        self._repeats = Repeats()
         self._flight: ChunkFlight | None = None
         self._pending: Chunk | None = None
         self._started = self._now = 0
         self._time = self._pending_since = 0.0  # seconds of ticks
         self._busy_until = -math.inf
-        self._passing, self._passing_until = "", 0.0  # a reason that clears by itself
-        self._last_hold = ""
+        self._passing, self._passing_until = NO_REASON, 0.0  # a reason that clears by itself
+        self._last_hold = NO_REASON
         self._streaming = False
-        self.reason = ""  # why the last mission was aborted, and why the vehicle is held now
+        self.reason = NO_REASON  # why the last mission was aborted, and why the vehicle is held now
 
     @property
     def progress(self) -> Progress:
@@ -58,25 +71,56 @@ class Follower:
             return "aborted" if self.progress.aborted else "idle"
         return "flying" if self._flight else "holding"
 
+    @property
+    def reference(self) -> Reference:
+        mission = self.progress.mission if self._time < self._busy_until else ""
+        return Reference(mission, self._setpoint.pose, *self._setpoint.rates)
+
     def enable(self, enabled: bool) -> None:
         self._enabled = enabled
 
-    def abort(self, fault: Fault) -> bool:
+    def abort(self, reason: Reason) -> bool:
         """Hold, and end the mission if there is one to end."""
         self._halt()
         was_open, self._mission.open, self._pending = self._mission.open, False, None
         if was_open:
-            self._mission.report(aborted=True, reason=str(fault))
+            self._mission.report(aborted=True, reason=reason)
         return was_open
+
+    def cancel(self, reason: Reason, until: int | None = None) -> bool:
+        """Abort, and with it all that was asked for until now, wherever that is waiting."""
+        self._mission.report(cancelled=max(until or self._wall(), self.progress.cancelled), canceller=reason)
+        return self.abort(reason)
+
+    def add_instruction(self, text: str, asked: int, mission: str = "") -> None:
+        """Words to stop are heard here too, whatever the policy does. So are repeats, which outlive it."""
+        if not mission:
+            self._repeats.note(text, asked, being_flown=False)
+        if means_stop(text) and mission not in self._spent:
+            self.cancel(TOLD_TO_STOP, until=asked)
 
     def add_pose(self, stamp: int, frame: str, state: np.ndarray, now: int) -> None:
         """Take a (6,) x, y, z, yaw, pitch and roll."""
         first = not self._vehicle
         fault = self._senses.add_pose(stamp, frame, state, now)
         if fault and (self._flight or self._mission.fence):  # before its first chunk a mission has no place
-            self.abort(fault)
+            self.abort(fault.reason)
         if fault or (first and self._vehicle):
             self._setpoint.hold(state)
+        if fault or (self._vehicle and not self._takeover.watching):
+            self._takeover.expect(state)
+
+    def add_autopilot(self, state: AutopilotState) -> None:
+        before, self._autopilot = self._autopilot, state
+        if before and state.resets != before.resets:
+            self.cancel(Reason("pose_jump", "the autopilot's estimator was reset"))
+            self._senses.forget_place()
+            self._takeover = TakeoverWatch(self._settings, self._vehicle)
+        obeyed = not before.reason if before else self._mission.fence is not None
+        if state.reason and obeyed:
+            self._give_up_control(state.reason)
+        elif before and before.reason and not state.reason and self._vehicle:
+            self._setpoint.give_way()
 
     def add_heartbeat(self) -> None:
         self._mission.beating, self._mission.silence = True, 0.0
@@ -90,36 +134,40 @@ class Follower:
             return
         mission.silence, mission.open = 0.0, not status.ended
         # A driver also says `holding` to repeat the follower's own reason, which may be over by now.
-        mission.paused = status.state == "holding" and not (
-            status.reason and status.reason == self._last_hold
-        )
+        echo = bool(status.reason) and status.reason == self._last_hold
+        mission.paused = status.state == "holding" and not echo
         if status.state == "stopped":
-            self._return_to_anchor()
+            self._return_to_stop()
         elif status.ended or mission.paused:
             self._halt()
 
     def add_chunk(self, chunk: Chunk) -> None:
         mission, own = self._mission, chunk.mission == self.progress.mission
+        repeat = 0 < chunk.stamp <= self.progress.chunk
         if mission.open and not own:
-            self._refuse_foreign()
-        elif not own or (mission.open and not 0 < chunk.stamp <= self.progress.chunk):  # not a repeat
+            self._hold_briefly(FOREIGN_CHUNK)
+        elif not own or (mission.open and not repeat):
             self._pending, self._pending_since, mission.silence = chunk, self._time, 0.0
 
     def tick(self, now: int) -> np.ndarray | None:
         """The (4,) setpoint to publish, or None for silence."""
         elapsed, self._now = (now - (self._now or now)) / SECOND, now
         self._started = min(self._started or now, now)
-        dt = min(max(elapsed, 0), LONGEST_TICK)
+        dt = min(max(elapsed, 0), LONGEST_WAIT)  # a starved process does not leap ahead
         self._time += dt
         self._senses.wait(dt)
         try:
-            self._watch(elapsed, dt)
+            self._watch_clocks(elapsed)
+            self._watch_vehicle(dt)
+            flying = self._flight is not None and self._flight.completed < CHUNK
+            self._mission.watch(self._vehicle.pose, flying, bool(self.reason), dt)
             if hold := self._hold_reason():
                 self._halt()
             self._take_chunk(held=bool(hold))
             self._fly(dt)
         except Fault as fault:
-            self.abort(fault)
+            end = self._give_up_control if fault.reason.name == "not_following" else self.abort
+            end(fault.reason)
         self._report()
         return self._output()
 
@@ -128,40 +176,55 @@ class Follower:
         if status.mission in self._spent:
             return
         if not status.mission:
-            self.abort(Fault("policy_lost", "the policy has restarted"))
+            self.abort(Reason("policy_lost", "the policy has restarted"))
             return
         self._spent.append(status.mission)
-        if status.state in ("waiting", "flying") and 0 < self._started <= stamp:
-            if self._mission.open:
-                self._halt()
-            self._mission = MissionRecord(Progress(status.mission), open=True)
-
-    def _watch(self, elapsed: float, dt: float) -> None:
-        mission, watchdog = self._mission, self._senses.pose_watchdog
-        if elapsed < -LONGEST_TICK:
-            self._senses.forget()
-            raise Fault("clock_jump", f"the clock jumped back by {-elapsed:.1f} s")
-        if self._vehicle and watchdog.age > watchdog.timeout + BRIEF_HOLD:
-            self._senses.forget()
-            if mission.fence:
-                raise Fault("pose_lost", f"setpoints have ended, after {watchdog.reason}")
-        if not mission.open:
+        if status.state not in ("waiting", "flying") or not 0 < self._started <= stamp:
             return
-        flying = self._flight is not None and self._flight.completed < CHUNK
-        mission.silence = mission.silence + dt if mission.beating or not (flying or mission.paused) else 0.0
-        mission.undecided = 0.0 if flying or mission.paused or self.reason else mission.undecided + dt
-        if mission.silence > PATIENCE or (mission.fence and mission.undecided > PATIENCE):
-            raise Fault("policy_lost", f"the policy has sent no chunk for {PATIENCE:g} s")
-        if mission.fence and (fault := mission.fence.breach(self._vehicle.pose, "the vehicle", FENCE_MARGIN)):
-            raise fault
+        if self._mission.open:
+            self._halt()
+        self._mission = self._mission.next(status.mission)
+        if self._repeats.repeated_since(status.instruction, self.progress.cancelled, self._wall()):
+            self.abort(self.progress.canceller)
 
-    def _hold_reason(self) -> str:
+    def _watch_clocks(self, elapsed: float) -> None:
+        if self.progress.cancelled > self._wall():  # else nothing could be asked for until it catches up
+            self._mission.report(cancelled=self._wall())
+        if elapsed < -LONGEST_WAIT:
+            self.abort(Reason("clock_jump", f"the clock jumped back by {-elapsed:.1f} s"))
+            self._senses.forget_place()
+            self._senses.forget_stamps()
+
+    def _watch_vehicle(self, dt: float) -> None:
+        if not self._vehicle:
+            return
+        if self._pose_is_lost():
+            if self._mission.fence:
+                self.abort(Reason("pose_lost", f"setpoints have ended, after {self._senses.reason}"))
+            self._senses.forget_place()
+            return
+        self._lift_off.note_height(self._vehicle.pose[2], dt)
+        if not self._flight and self._takeover.flown_away(dt):
+            self._give_up_control(FLOWN_AWAY)
+
+    def _pose_is_lost(self) -> bool:
+        watchdog = self._senses.pose_watchdog
+        return watchdog.age > watchdog.timeout + BRIEF_HOLD
+
+    def _give_up_control(self, reason: Reason) -> None:
+        self.cancel(reason)
+        self._lift_off.note_takeover()
+        if self._vehicle:
+            self._takeover.expect(self._vehicle.pose)
+
+    def _hold_reason(self) -> Reason:
         silent = self._mission.open and self._mission.silence > self._settings.policy_timeout
         return (
-            self._senses.reason
-            or (POLICY_SILENT if silent else "")
-            or (self._passing if self._time < self._passing_until else "")
-            or ("" if self._enabled else DISABLED)
+            (self._autopilot.reason if self._autopilot else NO_REASON)
+            or self._senses.reason
+            or (POLICY_SILENT if silent else NO_REASON)
+            or (self._passing if self._time < self._passing_until else NO_REASON)
+            or (NO_REASON if self._enabled else DISABLED)
         )
 
     def _take_chunk(self, held: bool) -> None:
@@ -174,14 +237,15 @@ class Follower:
             return
         self._pending = None
         if not own:
-            self._refuse_foreign()
+            self._hold_briefly(FOREIGN_CHUNK)
             return
         mission.report(chunk=chunk.stamp, completed=0, dropped=held or mission.paused)
         if not self.progress.dropped:
-            self._start(mission.plan(chunk, self._vehicle, self._settings))
+            self._start(mission.plan(chunk, self._vehicle, self._setpoint.position[2], self._settings))
 
     def _start(self, plan: ChunkPath) -> None:
         self._flight = ChunkFlight(plan, self._setpoint, self._vehicle, self._settings)
+        self._lift_off.note_mission()
 
     def _fly(self, dt: float) -> None:
         flight, mission = self._flight, self._mission
@@ -189,58 +253,61 @@ class Follower:
             return
         unblocked = flight.step(self._senses.obstacles(), dt)
         if not mission.open:
-            if flight.finished:
+            if flight.finished or not unblocked:
                 self._halt()
             return
         if flight.completed != self.progress.completed:
             mission.report(completed=flight.completed)
         if not unblocked:
-            self._hold_briefly(hold_reason("obstacle", "the depth image shows something on the path"))
+            self._hold_briefly(OBSTACLE)
             mission.note_block(self._setpoint.position)
 
-    def _return_to_anchor(self) -> None:
-        if self._pending and self._flight:  # STOP has overtaken the tick that would take up its chunk
-            place = self._vehicle.history.at(self._pending.stamp)
+    def _return_to_stop(self) -> None:
+        """Fly back over what was coasted while STOP was decided."""
+        pending, self._pending = self._pending, None
+        if not self._flight:
+            return
+        if pending:  # STOP has overtaken the tick that would take up its chunk
+            place = self._vehicle.history.at(pending.stamp)
         else:
-            place = self._flight.last_pose if self._flight else None
-        self._pending = None
+            place = self._flight.last_pose if self._mission.hold is None else self._mission.hold
         if place is None:
             self._halt()
         else:
             self._start(ChunkPath(np.tile(place[:4], (CHUNK + 2, 1)), np.zeros(CHUNK), self._settings))
 
-    def _refuse_foreign(self) -> None:
-        self._hold_briefly(hold_reason("foreign_chunk", "a chunk came for a mission that is not being flown"))
-
-    def _hold_briefly(self, reason: str) -> None:
+    def _hold_briefly(self, reason: Reason) -> None:
         self._passing, self._passing_until = reason, self._time + BRIEF_HOLD
         self._halt()
 
     def _halt(self) -> None:
-        if self._flight:
-            self._flight = None
-            self._setpoint.velocity = np.zeros(3)
-            if self._mission.open:
-                self._mission.report(dropped=True)
+        if not self._flight:
+            return
+        self._flight = None
+        self._setpoint.freeze()
+        self._takeover.expect(self._setpoint.pose)
+        if self._mission.open:
+            self._mission.report(dropped=True)
 
     def _report(self) -> None:
         hold = self._hold_reason()
         self._last_hold = hold or self._last_hold
         if not self.progress.aborted and hold != self.progress.reason:
             self._mission.report(reason=hold)
-        self.reason = "; ".join(filter(None, dict.fromkeys([self.progress.reason, hold])))
+        self.reason = Reason.combine(self.progress.reason, hold)
 
     def _output(self) -> np.ndarray | None:
         if self._flight or (self._mission.open and self._mission.fence):
             self._busy_until = self._time + BRIEF_HOLD
-        watchdog = self._senses.pose_watchdog
-        wanted = self._settings.idle == "hold" or self._time < self._busy_until
+        busy = self._time < self._busy_until
+        idle = self._settings.idle
+        wanted = busy or idle == "hold" or (idle == "airborne" and self._lift_off.airborne)
         if not self._vehicle:  # after a clock jump, the hold goes on until poses are overdue
-            self._streaming &= wanted and watchdog.age <= watchdog.timeout + BRIEF_HOLD
+            self._streaming &= wanted and not self._pose_is_lost()
         else:
             self._streaming = wanted
-            if not wanted:
+            if not wanted or (self._autopilot and self._autopilot.reason):
                 self._setpoint.hold(self._vehicle.pose)
             elif not self._flight:
-                self._setpoint.stay_near(standby=not self._enabled and self._time >= self._busy_until)
+                self._setpoint.stay_near(standby=not self._enabled and not busy)
         return self._setpoint.pose if self._streaming else None

@@ -5,11 +5,13 @@ from typing import Literal
 
 from xfly_core.settings import Settings, setting
 
+Idle = Literal["hold", "airborne", "silent"]
+
 
 @dataclass(frozen=True)
 class FollowerSettings(Settings):
     enabled: bool = setting(False, "Fly missions from the start, without a call to xfly/enable.")
-    idle: Literal["hold", "silent"] = setting("hold", "Between missions: hold, or publish no setpoints.")
+    idle: Idle = setting("hold", "Between missions: hold; hold after take-off; or nothing.")  # noqa: RUF009
     use_odometry: bool = setting(False, "Read nav_msgs/Odometry on `odom` in place of `pose`.")
 
     cruise_speed: float = setting(5.0, "Highest speed, m/s.", 0.2, 20)
@@ -33,6 +35,7 @@ class FollowerSettings(Settings):
     vehicle_radius: float = setting(1.2, "Clearance that the path needs on every side, m.", 0.1, 10)
     standoff: float = setting(2.0, "Further distance kept to an obstacle on the path, m.", 0, 20)
     camera_pitch: float = setting(0.0, "Degrees above the body's horizon; negative looks down.", -90, 90)
+    camera_fov: float = setting(0.0, "Degrees across the picture; 0 reads the CameraInfo.", 0, 179)
 
     pose_timeout: float = setting(0.5, "Hold after this long without a good pose, s.", 0.1, 5)
     pose_jump: float = setting(2.0, "An unexplained move between two poses that aborts, m.", 0.1, 100)

@@ -6,7 +6,7 @@ import numpy as np
 
 from xfly_core.missions import SECOND
 from xfly_core.pose_history import PoseHistory
-from xfly_policy.follower.faults import Fault, hold_reason
+from xfly_core.reasons import Fault
 from xfly_policy.follower.settings import FollowerSettings
 
 VELOCITY_WINDOW = 4 * SECOND // 10  # long enough to average out noise
@@ -37,19 +37,6 @@ class Track:
     def clear(self) -> None:
         self.history.clear()
         self.stamp, self.velocity, self.repeating = 0, np.zeros(3), False
-
-    def objection(self, stamp: int, now: int) -> str:
-        """Why a pose with this stamp cannot be used, if so."""
-        timeout = self._settings.pose_timeout
-        if stamp == 0:
-            return hold_reason("pose_stamp", "poses are stamped zero")
-        if stamp - now > timeout * SECOND:
-            return hold_reason("pose_stamp", "poses are stamped in the future; check use_sim_time")
-        if stamp == self.stamp:
-            return hold_reason("pose_frozen", "the pose's stamp does not advance")
-        if now - stamp > timeout * SECOND or stamp < self.stamp:
-            return hold_reason("pose_late", f"poses arrive over {timeout:g} s after their stamp")
-        return ""
 
     def add(self, stamp: int, frame: str, state: np.ndarray) -> Fault | None:
         """Record a state. If it does not continue the track, start a new one and return why."""

@@ -21,10 +21,12 @@ class DriverSettings(Settings):
     use_compressed: bool = setting(False, "Read camera/image_raw/compressed in place of camera/image_raw")
     use_odometry: bool = setting(False, "Read odom (nav_msgs/Odometry) in place of pose")
     camera_pitch: float = setting(0.0, "Degrees that the camera looks above the horizon", -90, 90)
+    camera_fov: float = setting(0.0, "Degrees across the picture; 0 reads the CameraInfo", 0, 179)
     input_timeout: float = setting(
         1.0, "Age at which an image, a pose or progress holds a mission, s", 0.2, 10
     )
-    hold_timeout: float = setting(30.0, "Time after which such a hold becomes an abort, s", 1, 3600)
+    hold_timeout: float = setting(30.0, "Longest that a mission waits to start or to go on, s", 1, 3600)
+    simulated: bool = setting(False, "Missions wait without limit for the policy and a simulator to start")
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from rclpy.node import Node
 from xfly_core.ros import topics
 from xfly_core.ros.messages import image_message, path_message
 from xfly_policy.mission.mission import Mission
-from xfly_policy.ros.senses import Senses
+from xfly_policy.mission.senses import MissionSenses
 from xfly_policy.viz.overlay import draw_chunk
 
 
 class Display:
-    def __init__(self, node: Node, senses: Senses) -> None:
+    def __init__(self, node: Node, senses: MissionSenses) -> None:
         self._senses = senses
         self._path, self._overlay = topics.PATH.publisher(node), topics.OVERLAY.publisher(node)
         self._path_shown = ("", 0, 0)

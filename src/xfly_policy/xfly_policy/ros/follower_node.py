@@ -1,30 +1,27 @@
 """The follower on a ROS 2 graph. This is I/O only; the decisions are in `xfly_policy.follower`."""
 
 import sys
-from contextlib import suppress
+import traceback
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped
-from nav_msgs.msg import Odometry
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import MultiDOFJointTrajectory
-from transforms3d.euler import quat2euler
 
 from xfly_core.errors import InputError
-from xfly_core.images import read_camera, to_depth
-from xfly_core.message_values import read_chunk, read_pose, read_status, stamp_of
+from xfly_core.images import to_depth
+from xfly_core.message_values import read_autopilot, read_chunk, read_status, stamp_of
 from xfly_core.missions import SECOND, Progress
+from xfly_core.reasons import Reason
 from xfly_core.ros import messages, topics
 from xfly_core.ros.inputs import ImageSubscription
 from xfly_core.ros.nodes import now, run, wall_timer
 from xfly_core.ros.parameters import declare
-from xfly_policy.follower.faults import Fault
 from xfly_policy.follower.follower import RATE, Follower
 from xfly_policy.follower.senses import FollowerSenses
 from xfly_policy.follower.settings import FollowerSettings
+from xfly_policy.ros.inputs import PoseInput, pose_topic, subscribe_to_instructions, subscribe_to_optics
 
 PROGRESS_PERIOD = SECOND // 10
 DIAGNOSTICS_PERIOD = SECOND // 2
@@ -33,23 +30,30 @@ DIAGNOSTICS_PERIOD = SECOND // 2
 class FollowerNode(Node):
     def __init__(self) -> None:
         super().__init__("follower")
-        self._settings = settings = declare(self, FollowerSettings)
-        pose = topics.ODOMETRY if settings.use_odometry else topics.POSE
-        self._senses = FollowerSenses(settings, *map(self.resolve_topic_name, (pose.name, topics.DEPTH.name)))
+        settings = declare(self, FollowerSettings)
+        pose = pose_topic(settings.use_odometry)
+        self._senses = senses = FollowerSenses(
+            settings, *map(self.resolve_topic_name, (pose.name, topics.DEPTH.name))
+        )
         self._follower = Follower(settings, self._senses)
         self._progress, self._progress_stamp = Progress(), 0
         self._summary, self._summary_stamp = ("", "", False), 0
 
         self._setpoints = topics.SETPOINT.publisher(self)
+        self._references = topics.REFERENCE.publisher(self)
         self._reports = topics.PROGRESS.publisher(self)
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
-        pose.subscribe(self, self._on_pose)
+        topics.AUTOPILOT.subscribe(
+            self, lambda message: self._follower.add_autopilot(read_autopilot(message))
+        )
+        self._poses = PoseInput(self, pose, senses.pose_watchdog, senses.optics, self._follower.add_pose)
+        subscribe_to_instructions(self, self._follower.add_instruction)
         topics.STATUS.subscribe(self, self._on_status)
         topics.CHUNK.subscribe(self, self._on_chunk)
         topics.HEARTBEAT.subscribe(self, lambda _: self._follower.add_heartbeat(), raw=True)
         if settings.depth_brake:
             ImageSubscription(self, topics.DEPTH, self._on_depth)
-            topics.CAMERA_INFO.subscribe(self, self._on_camera_info)
+            subscribe_to_optics(self, senses.optics)
         self.create_service(Trigger, topics.ABORT_SERVICE, self._on_abort)
         self.create_service(SetBool, topics.ENABLE_SERVICE, self._on_enable)
         if self.get_parameter("use_sim_time").value:
@@ -57,16 +61,10 @@ class FollowerNode(Node):
         else:  # a timer on the system clock would pause for as long as that clock is set back
             wall_timer(self, 1 / RATE, self._tick)
 
-    def _on_pose(self, message: PoseStamped | Odometry) -> None:
-        try:
-            pose = read_pose(message)
-        except InputError as error:
-            self._senses.refuse_pose(str(error))
-            return
-        turn = (message.pose.pose if isinstance(message, Odometry) else message.pose).orientation
-        roll, pitch, _ = quat2euler((turn.w, turn.x, turn.y, turn.z))
-        state = np.array([*pose.tolist(), pitch, roll])
-        self._follower.add_pose(stamp_of(message), message.header.frame_id, state, now(self))
+    def recover(self, error: Exception) -> None:
+        """The vehicle needs its setpoints whatever has gone wrong, so an error only ends the mission."""
+        self.get_logger().error(traceback.format_exc(), throttle_duration_sec=5)
+        self._follower.abort(Reason("follower_failed", f"{type(error).__name__}: {error}"))
 
     def _on_status(self, message: DiagnosticArray) -> None:
         try:
@@ -78,7 +76,7 @@ class FollowerNode(Node):
         try:
             self._follower.add_chunk(read_chunk(message))
         except InputError as error:
-            self._follower.abort(Fault("bad_chunk", str(error)))
+            self._follower.abort(Reason("bad_chunk", str(error)))
 
     def _on_depth(self, message: Image) -> None:
         try:
@@ -86,13 +84,12 @@ class FollowerNode(Node):
         except InputError as error:
             self._senses.refuse_depth(str(error))
 
-    def _on_camera_info(self, message: CameraInfo) -> None:
-        with suppress(InputError):  # the policy reports an uncalibrated camera
-            self._senses.camera = read_camera(message, self._settings.camera_pitch)
-
     def _on_abort(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        ended = self._follower.abort(Fault("abort", "xfly/abort was called"))
-        response.success, response.message = True, "aborted" if ended else "no mission was running"
+        ended = self._follower.cancel(Reason("abort", "xfly/abort was called"))
+        response.success = True
+        response.message = (
+            "aborted" if ended else "nothing was flying; any instruction that waits is cancelled"
+        )
         return response
 
     def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
@@ -109,7 +106,10 @@ class FollowerNode(Node):
             self._progress, self._progress_stamp = progress, stamp
             self._reports.publish(messages.progress_message(progress, stamp))
         if setpoint is not None:
-            self._setpoints.publish(messages.pose_message(setpoint, stamp, self._senses.vehicle.frame))
+            frame = self._senses.vehicle.frame
+            self._setpoints.publish(messages.setpoint_message(setpoint, stamp, frame, self._poses.frames))
+            if self._references.get_subscription_count():
+                self._references.publish(messages.reference_message(self._follower.reference, stamp, frame))
         self._diagnose(stamp, streaming=setpoint is not None)
 
     def _diagnose(self, stamp: int, streaming: bool) -> None:
@@ -133,7 +133,7 @@ class FollowerNode(Node):
 
 
 def main() -> int:
-    return run(FollowerNode)
+    return run(FollowerNode, FollowerNode.recover)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from rich.console import Console
+from rich.text import Text
 
 from xfly_core.briefing import Briefing
 from xfly_core.errors import InputError, require
@@ -19,7 +20,7 @@ from xfly_core.images import to_rgb
 from xfly_core.message_values import stamp_of
 from xfly_core.missions import Status
 from xfly_core.processes import NodeProcess, started
-from xfly_core.ros import topics
+from xfly_core.ros import separation, topics
 from xfly_policy.graph import BRIDGE, Graph
 from xfly_policy.ros.monitor import Monitor, watching
 from xfly_policy.viz.video import Video
@@ -27,6 +28,7 @@ from xfly_policy.viz.video import Video
 DISCOVERY_TIME = 3.5  # seconds in which another graph is found: DDS repeats a missed announcement after 3
 REFRESH = 0.1  # seconds
 PATIENCE = 3.0  # seconds of waiting before its reason is worth a line
+STAYING = "The nodes keep running. Take over, then press Ctrl-C."
 
 
 def fly(graph: Graph, json: Path | None, video: Path | None) -> int:
@@ -36,26 +38,28 @@ def fly(graph: Graph, json: Path | None, video: Path | None) -> int:
         watching(graph) as monitor,
         ExitStack() as stack,
     ):
-        flight = GraphRun(graph, monitor, Path(name), stack, filming=video is not None)
-        flight.start()
+        run = GraphRun(graph, monitor, Path(name), stack, filming=video is not None)
+        run.start()
         # A real vehicle needs its setpoints after the mission too, and may be given further ones.
-        stays = not graph.simulated and (graph.autopilot != "none" or not graph.instruction)
-        while True:
-            flight.follow()
-            if not stays:
-                stack.close()
-                fault, _, detail = monitor.status.reason.partition(": ")
-                require(fault != "bad_instruction", detail)
-            flight.report(json, video)
-            if not stays:
-                return 0 if flight.stopped else 1
-            flight.say("The nodes keep running for further instructions. Take over, then press Ctrl-C.")
+        if not graph.simulated and (graph.autopilot != "none" or not graph.instruction):
+            run.serve(json, video)
+        run.follow()
+        stack.close()
+        require(monitor.status.reason.name != "bad_instruction", monitor.status.reason.detail)
+        run.report(json, video)
+        return 0 if run.stopped else 1
+
+
+class PatientConsole(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that has gone, as after `| head`, must not end the flight."""
+        self.quiet = True
 
 
 class GraphRun:
     def __init__(self, graph: Graph, monitor: Monitor, folder: Path, stack: ExitStack, filming: bool) -> None:
         self._graph, self._monitor, self._folder, self._stack = graph, monitor, folder, stack
-        self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._console = PatientConsole(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._processes: dict[str, subprocess.Popen] = {}
         self._briefing: Briefing | None = None
         self._video = Video()
@@ -73,27 +77,41 @@ class GraphRun:
         return self._monitor.status.state == "stopped" and not self._monitor.collided
 
     def say(self, text: str, style: str | None = None) -> None:
-        self._console.print(text, style=style)
+        with suppress(OSError):  # a full disk, or a terminal that has gone
+            self._console.print(text, style=style)
 
     def start(self) -> None:
-        """The policy first, since it loads for seconds; the rest once the topics are known to be free."""
-        policy, *others = self._graph.nodes()
-        self._start(policy)
-        monitor, began = self._monitor.node, time.monotonic()
-        while time.monotonic() - began < DISCOVERY_TIME:
+        """Once the topics prove free. A simulation's policy looks for itself, and loads meanwhile."""
+        nodes = self._graph.nodes()
+        if self._graph.simulated:
+            self._start(nodes.pop(0))
+        node, began = self._monitor.node, time.monotonic()
+        while time.monotonic() - began < (separation.DISCOVERY if self._graph.simulated else DISCOVERY_TIME):
             time.sleep(REFRESH)
-            require(
-                not monitor.count_publishers(monitor.resolve_topic_name(topics.PROGRESS.name)),
-                "another X-Fly graph runs on these topics; give this one a --namespace or a ROS_DOMAIN_ID",
-            )
-        for node in others:
-            if node.module == BRIDGE:
+            if self._graph.simulated:
+                separation.refuse_real_graph(node)
+            self._require_followers(0)
+        for other in nodes:
+            if other.module == BRIDGE:
                 briefing: dict = {
                     "briefing_file": str(self._folder / "briefing.npz"),
                     "briefing_map": self._filming,
                 }
-                node = replace(node, parameters={**node.parameters, **briefing})
-            self._start(node)
+                other = replace(other, parameters={**other.parameters, **briefing})
+            self._start(other)
+
+    def serve(self, json: Path | None, video: Path | None) -> NoReturn:
+        """Report mission after mission. No error ends the setpoints that a vehicle may hang on."""
+        while True:
+            try:
+                self.follow()
+                self.report(json, video)
+            except Exception as error:
+                if not self._monitor.streamed:
+                    raise
+                self.say(f"Error: {error}", "bold red")
+                time.sleep(REFRESH)
+            self.say(STAYING)
 
     def follow(self) -> None:
         """Until a mission ends, the vehicle collides, or a process dies."""
@@ -107,8 +125,10 @@ class GraphRun:
                 if time.monotonic() - refreshed > REFRESH:
                     refreshed = time.monotonic()
                     self._check_processes()
+                    if self._graph.simulated and not monitor.decisions:
+                        self._require_followers(1)
                     self._show_news()
-                    spinner.update(self._whereabouts())
+                    spinner.update(Text(self._activity()))
         self._show_news()
         self._reported = monitor.status.mission
 
@@ -119,6 +139,7 @@ class GraphRun:
         result += f" after {monitor.decisions} decisions" + (
             "" if gap is None else f", {gap:.1f} m from the goal"
         )
+        self.say(f"{result}.", "bold green" if self.stopped else "bold red")
         if json:
             record = {
                 "instruction": monitor.status.instruction,
@@ -130,11 +151,17 @@ class GraphRun:
             }
             write_json(json, record)
         if video and self._video:
-            self._video.write(video, self._briefing, monitor.status.instruction, result)
-            self._video = Video()
+            frames, self._video = self._video, Video()
+            frames.write(video, self._briefing, monitor.status.instruction, result)
         elif video:
             self.say(f"Nothing was flown, so {video} was not written.")
-        self.say(f"{result}.", "bold green" if self.stopped else "bold red")
+
+    def _require_followers(self, most: int) -> None:
+        node = self._monitor.node
+        require(
+            node.count_publishers(node.resolve_topic_name(topics.PROGRESS.name)) <= most,
+            "another X-Fly graph runs on these topics; give this one a --namespace or a ROS_DOMAIN_ID",
+        )
 
     def _start(self, node: NodeProcess) -> None:
         log = self._stack.enter_context((self._folder / node.name).open("wb"))
@@ -165,10 +192,11 @@ class GraphRun:
         long_wait = status.state == "waiting" and time.monotonic() - self._status_time > PATIENCE
         if status.reason and ready and (status.state == "holding" or long_wait):
             self._say_once("status", status, f"  {status.state}: {status.reason}", "yellow")
+        if status.step:
+            self._say_once("step", (status.mission, status.step), f"Step {status.step}", "bold")
         if monitor.decisions:
-            line = (
-                f"  decision {monitor.decisions}: STOP {monitor.stop_probability:4.0%}, {self._whereabouts()}"
-            )
+            chance = f"STOP {monitor.stop_probability:4.0%}"
+            line = ", ".join(filter(None, [f"  decision {monitor.decisions}: {chance}", self._whereabouts()]))
             self._say_once("decision", (status.mission, monitor.decisions), line)
 
     def _say_once(self, topic: str, value: object, text: str, style: str | None = None) -> None:
@@ -176,14 +204,17 @@ class GraphRun:
             self._shown[topic] = value
             self.say(text, style)
 
+    def _activity(self) -> str:
+        """For the spinner."""
+        status = self._monitor.status
+        if self._monitor.decisions:
+            return self._whereabouts()
+        return f"{status.state}: {status.reason}" if status.reason else "starting"
+
     def _whereabouts(self) -> str:
         monitor, gap = self._monitor, self._distance_to_goal()
-        if monitor.pose is None or not monitor.decisions:
-            return (
-                "starting; a first run also compiles the renderer and fetches the encoders"
-                if self._graph.simulated
-                else "waiting"
-            )
+        if monitor.pose is None:
+            return ""
         x, y, z, _ = monitor.pose
         return f"at ({x:.0f}, {y:.0f}, {z:.0f})" + ("" if gap is None else f", {gap:.0f} m from the goal")
 

@@ -26,7 +26,7 @@ Kind = TypeVar("Kind", bound=World)  # whose further fields are all `setting`s
 
 
 def declare_arguments(kind: type[World]) -> list[DeclareLaunchArgument]:
-    settings = {entry.name: (str(entry.default).lower(), entry.metadata["help"]) for entry in _settings(kind)}
+    settings = {entry.name: (_as_text(entry.default), entry.metadata["help"]) for entry in _settings(kind)}
     return [
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in (settings | WORLD_ARGUMENTS).items()
@@ -38,8 +38,9 @@ def read_graph(context: LaunchContext, kind: type[Kind]) -> Kind:
     given = context.launch_configurations
     return kind(
         **{
-            entry.name: _convert(entry.name, given[entry.name], type(entry.default))
+            entry.name: _convert(entry.name, given[entry.name], entry.metadata["type"])
             for entry in _settings(kind)
+            if given[entry.name] or entry.default is not None
         },
         sim=given["sim"],
         endpoints=tuple(given["endpoints"].split()),
@@ -66,6 +67,10 @@ def node_actions(nodes: Iterable[NodeProcess], end_together: bool) -> list[Node]
 
 def _settings(kind: type[World]) -> list[Field]:
     return [entry for entry in fields(kind) if entry.name not in WORLD_ARGUMENTS]
+
+
+def _as_text(default: object) -> str:
+    return "" if default is None else str(default).lower()
 
 
 def _convert(name: str, text: str, kind: type) -> Any:

@@ -19,6 +19,7 @@ from xfly_core.processes import NodeProcess
 from xfly_core.ros import topics
 from xfly_core.ros.nodes import wall_timer
 from xfly_policy.graph import Graph
+from xfly_policy.ros.inputs import pose_topic
 
 SETTLED = 0.5  # metres from the anchor at which STOP was decided
 SETTLING_TIME = 8 * SECOND  # the longest wait for that
@@ -32,6 +33,7 @@ class Monitor:
         self.stop_probability = 0.0
         self.collided = False
         self.caution = ""  # what the policy says of the camera
+        self.streamed = False  # the follower has sent setpoints
         self.pose: np.ndarray | None = None
         self.time = 0  # the pose's stamp
         self.on_status: Callable[[Status], None] = lambda _: None
@@ -45,7 +47,7 @@ class Monitor:
         topics.CHUNK.subscribe(node, self._on_chunk)
         topics.COLLISION.subscribe(node, lambda message: setattr(self, "collided", message.data))
         topics.DIAGNOSTICS.subscribe(node, self._on_diagnostics)
-        (topics.ODOMETRY if use_odometry else topics.POSE).subscribe(node, self._on_pose)
+        self._pose_topic = pose_topic(use_odometry).subscribe(node, self._on_pose).topic_name
 
     @property
     def decisions(self) -> int:
@@ -55,9 +57,7 @@ class Monitor:
     def finished(self) -> bool:
         """The mission has ended, and after STOP the vehicle has come back to where that was decided."""
         if self.status.state != "stopped" or self.pose is None or not self.decisions:
-            return self.status.ended and not self.status.reason.startswith(
-                "replaced"
-            )  # its successor follows
+            return self.status.ended and self.status.reason.name != "replaced"  # its successor follows
         waited = self.time - self._ended_at
         there = distance(self.pose, self.chunks[-1].poses[-1]) < SETTLED
         return bool(there and waited > 2 * SECOND) or waited > SETTLING_TIME
@@ -67,21 +67,29 @@ class Monitor:
         self._executor.spin_once()
 
     def _on_status(self, message: Any) -> None:
-        self.status, self._ended_at = read_status(message), stamp_of(message)
-        self.on_status(self.status)
+        with suppress(InputError):
+            self.status, self._ended_at = read_status(message), stamp_of(message)
+            self.on_status(self.status)
 
     def _on_chunk(self, message: Any) -> None:
-        chunk = read_chunk(message)
+        try:
+            chunk = read_chunk(message)
+        except InputError:
+            return  # the follower reports it
         self.chunks = [*(earlier for earlier in self.chunks if earlier.mission == chunk.mission), chunk]
 
     def _on_pose(self, message: Any) -> None:
         with suppress(InputError):  # the nodes report it
-            self.pose, self.time = read_pose(message), stamp_of(message)
+            self.pose, self.time = read_pose(message, self._pose_topic), stamp_of(message)
 
     def _on_diagnostics(self, message: Any) -> None:
         for status in message.status:
-            if status.name == f"{self.node.get_namespace().rstrip('/')}/policy":
-                self.caution = next((pair.value for pair in status.values if pair.key == "camera"), "")
+            name = status.name.removeprefix(self.node.get_namespace().rstrip("/"))
+            values = {pair.key: pair.value for pair in status.values}
+            if name == "/policy":
+                self.caution = values.get("camera", "")
+            elif name == "/follower":
+                self.streamed |= values.get("streaming") == "true"
 
 
 @contextmanager
@@ -95,7 +103,7 @@ def watching(graph: Graph) -> Iterator[Monitor]:
     executor = SingleThreadedExecutor(context=context)
     executor.add_node(node)
     try:
-        yield Monitor(node, executor, graph.use_odometry)
+        yield Monitor(node, executor, bool(graph.use_odometry))
     finally:
         executor.shutdown()
         node.destroy_node()

@@ -1,14 +1,22 @@
 """The policy as a lifecycle node: `configure` loads the checkpoint, and `activate` takes instructions."""
 
+import os
+import sys
+from concurrent.futures import Future
+
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from xfly_core.errors import InputError, require
-from xfly_core.ros.nodes import run
+from xfly_core.missions import SECOND
+from xfly_core.reasons import Reason
+from xfly_core.ros.nodes import now, run, wall_timer
 from xfly_core.ros.parameters import declare
+from xfly_policy.mission.decider import MissionDecider
 from xfly_policy.mission.settings import NAME_A_CHECKPOINT, PolicySettings
-from xfly_policy.ros.driver import MissionDriver
+from xfly_policy.ros.driver import Caution, MissionDriver
 
 SUCCESS = TransitionCallbackReturn.SUCCESS
+SHUTDOWN = Reason("shutdown", "the policy was shut down")
 
 
 class PolicyNode(LifecycleNode):
@@ -17,17 +25,26 @@ class PolicyNode(LifecycleNode):
         self._settings = declare(self, PolicySettings)
         require(self._settings.checkpoint, NAME_A_CHECKPOINT)
         self._driver = MissionDriver(self, "policy")
+        self._loading: Future | None = None
         self._failure = ""
-        if self._settings.autostart:
-            if self.trigger_configure() != SUCCESS:
-                raise InputError(self._failure)
-            self.trigger_activate()
+        if self._settings.autostart:  # instructions and aborts are heard while it loads
+            self._driver.listening = True
+            self._loading = self._driver.submit(self.load)
+            self._starter = wall_timer(self, 0.05, self._start_once_loaded)
+
+    def load(self) -> tuple[MissionDecider, Caution]:
+        """Runs on the decider's thread."""
+        from xfly_policy.mission.learned_decider import LearnedDecider
+        from xfly_policy.steps.plan_decider import PlanDecider
+
+        learned = LearnedDecider(self._settings, self._driver.settings.k)
+        decider = PlanDecider(learned, learned.folder, self._driver.senses.look, lambda: now(self) / SECOND)
+        return decider, learned.caution
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        loading, self._loading = self._loading or self._driver.submit(self.load), None
         try:
-            from xfly_policy.mission.learned_decider import LearnedDecider
-
-            self._decider = LearnedDecider(self._settings, self._driver.settings.k)
+            self._loaded = loading.result()
         except Exception as error:  # rclpy would swallow it without a word
             expected = isinstance(error, InputError | OSError)
             self._failure = str(error) if expected else f"{type(error).__name__}: {error}"
@@ -36,29 +53,41 @@ class PolicyNode(LifecycleNode):
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._driver.activate(self._decider, self._decider.caution)
+        self._driver.activate(*self._loaded)
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._driver.deactivate("deactivated: the policy was deactivated")
+        self._driver.deactivate(Reason("deactivated", "the policy was deactivated"))
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        del self._decider
+        del self._loaded
         return SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._driver.deactivate("shutdown: the policy was shut down")
+        self._loading = None
+        self._driver.deactivate(SHUTDOWN)
         return SUCCESS
 
     def destroy_node(self) -> None:
-        self._driver.deactivate("shutdown: the policy was shut down")
+        self._driver.deactivate(SHUTDOWN)
         super().destroy_node()
 
+    def _start_once_loaded(self) -> None:
+        if self._loading and not self._loading.done():
+            return
+        self.destroy_timer(self._starter)
+        if self._loading:  # no lifecycle manager has stepped in
+            if self.trigger_configure() != SUCCESS:
+                raise InputError(self._failure)
+            self.trigger_activate()
 
-def main() -> int:
-    return run(PolicyNode)
+
+def main(node: type[PolicyNode] = PolicyNode) -> int:
+    status = run(node)
+    sys.stdout.flush()
+    os._exit(status)  # a load or a decision may still run, and would be waited for
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    main()

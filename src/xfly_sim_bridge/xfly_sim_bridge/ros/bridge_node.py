@@ -1,24 +1,26 @@
 """Puts a simulator on the graph: a vehicle that follows setpoints, its sensors, and simulated time."""
 
 import math
+import uuid
 from pathlib import Path
-from time import monotonic
+from time import monotonic, time_ns
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
-from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
-from std_msgs.msg import Bool, Header, String
+from std_msgs.msg import Bool, Float32, Header
 
 from xfly_core.errors import InputError, require
 from xfly_core.message_values import nanoseconds, read_pose, read_status, stamp_of
 from xfly_core.missions import SECOND, Status
+from xfly_core.processes import launch_time
 from xfly_core.ros import topics
-from xfly_core.ros.messages import header, path_message
+from xfly_core.ros.messages import header, path_message, request_message
 from xfly_core.ros.nodes import now, run, wall_timer
 from xfly_core.ros.parameters import declare
+from xfly_core.ros.separation import refuse_real_graph
 from xfly_sim_bridge.bridge import start
 from xfly_sim_bridge.bridge.pacing import TICK, Pacing
 from xfly_sim_bridge.bridge.settings import ClockSettings, SensorSettings, VehicleSettings, WorldSettings
@@ -26,7 +28,7 @@ from xfly_sim_bridge.bridge.vehicle import Vehicle
 from xfly_sim_bridge.ros.sensors import WORLD_FRAME, Sensors
 from xfly_sim_bridge.worlds import open_simulator
 
-ANNOUNCEMENT_PERIOD = 3.0  # real seconds
+ANNOUNCEMENT_PERIOD = 0.25  # real seconds
 SETTLING = SECOND // 5  # setpoints are ignored this long after a teleport: they lead back to the old place
 
 
@@ -46,7 +48,7 @@ class BridgeNode(Node):
         self._collided = False
         self._status = Status()
         self._announcement = task.instruction if world.announce_task else ""
-        self._announced = -math.inf
+        self._mission, self._announced = uuid.uuid4().hex, -math.inf
 
         view = self._sensors.render(self._scene, self._vehicle)
         require(not view.failed[0], f"the simulator gave no frame of the scene {task.scene}")
@@ -56,10 +58,15 @@ class BridgeNode(Node):
         if world.briefing_file:
             briefing.save(Path(world.briefing_file))
 
+        if self._announcement or self.count_publishers(self.resolve_topic_name(topics.IMAGE.name)) > 1:
+            refuse_real_graph(self)
         self._route, self._collision = topics.ROUTE.publisher(self), topics.COLLISION.publisher(self)
         self._route.publish(path_message(briefing.route, self._time, WORLD_FRAME))
         self._collision.publish(Bool(data=False))
-        self._instruction = topics.INSTRUCTION.publisher(self) if self._announcement else None
+        self._request = topics.REQUEST.publisher(self)
+        topics.CAMERA_PITCH.publisher(self).publish(
+            Float32(data=float(task.camera.pitch + sensors.camera_pitch))
+        )
         self._clock_publisher = topics.CLOCK.publisher(self) if clock.publish_clock else None
         topics.STATUS.subscribe(self, self._on_status)
         topics.RESET.subscribe(self, self._on_reset)
@@ -115,15 +122,17 @@ class BridgeNode(Node):
 
     def _on_heartbeat(self, message: Header) -> None:
         self._pacing.driver.heard(nanoseconds(message.stamp), self._time)
-        if self._instruction and self._announcement and self._status.reason:  # the driver awaits one
-            self._announce(self._instruction)
+        if self._announcement and self._status.reason:  # the driver awaits one
+            self._announce()
         self._advance()
 
-    def _announce(self, publisher: Publisher) -> None:
+    def _announce(self) -> None:
         """Repeated until the status shows it, since one sent while the nodes still meet can be lost."""
-        if publisher.get_subscription_count() and monotonic() > self._announced + ANNOUNCEMENT_PERIOD:
+        if monotonic() > self._announced + ANNOUNCEMENT_PERIOD:
+            refuse_real_graph(self)
             self._announced = monotonic()
-            publisher.publish(String(data=self._announcement))
+            age = (time_ns() - launch_time()) / SECOND
+            self._request.publish(request_message(self._mission, self._announcement, age))
 
     def _on_status(self, message: DiagnosticArray) -> None:
         self._status = read_status(message)

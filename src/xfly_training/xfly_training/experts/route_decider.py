@@ -20,8 +20,10 @@ class Expert:
         self._task = task
         self._cursor = 0  # controls of the route that have been flown
 
-    def begin(self, instruction: str, pose: np.ndarray) -> None:
+    def accept(self, instruction: str, last_flight: np.ndarray) -> None:
         require(instruction == self._task.instruction, "the expert flies only its tasks' own instructions")
+
+    def begin(self, instruction: str, pose: np.ndarray) -> None:
         require(has_reached(pose, self._task.start), "the vehicle is not at the task's start")
         self._cursor = 0
 

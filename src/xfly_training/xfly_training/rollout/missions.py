@@ -9,10 +9,10 @@ import numpy as np
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET
 from xfly_core.reasons import NO_REASON, Fault, Reason
 from xfly_core.tasks import Task
-from xfly_policy.follower.depth import obstacles_in
 from xfly_policy.follower.fence import Fence
 from xfly_policy.follower.settings import FollowerSettings
 from xfly_policy.mission.decider import Decider, Proposal
+from xfly_policy.sensing.depth import obstacles_in
 from xfly_policy.steps.plan_decider import PlanDecider
 from xfly_sim_bridge.simulator import Frames, Simulator, Views
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from time import monotonic
+from time import monotonic, time_ns
 
 import numpy as np
 from rclpy.logging import LoggingSeverity
@@ -13,6 +13,7 @@ from std_msgs.msg import Bool
 from xfly_core.errors import InputError, require
 from xfly_core.message_values import read_pose
 from xfly_core.missions import SECOND
+from xfly_core.reasons import Reason
 from xfly_core.ros import topics
 from xfly_core.ros.messages import pose_message
 from xfly_core.ros.nodes import now, run
@@ -60,12 +61,12 @@ class ExpertNode(Node):
         self.create_timer(PERIOD, lambda: next(script))
 
     def destroy_node(self) -> None:
-        self._driver.deactivate("shutdown: the expert is ending")
+        self._driver.deactivate(Reason("shutdown", "the expert is ending"))
         super().destroy_node()
 
     def _on_collision(self, message: Bool) -> None:
         if message.data:
-            self._driver.abort("collision: the vehicle has hit something")
+            self._driver.control.abort(Reason("collision", "the vehicle has hit something"))
 
     def _collect(self, tasks: list[Task], await_recorder: bool) -> Iterator[None]:
         """The node's whole life. Each `yield` waits for the next tick."""
@@ -83,11 +84,11 @@ class ExpertNode(Node):
         for number, task in enumerate(tasks, start=1):
             yield from self._teleport(task)
             self._driver.activate(Expert(task))
-            self._driver.start(task.instruction)
-            yield from _until(lambda: self._driver.status.ended)
-            stopped = self._driver.status.state == "stopped"
+            self._driver.control.start(task.instruction, time_ns())
+            yield from _until(lambda: self._driver.control.status.ended)
+            stopped = self._driver.control.status.state == "stopped"
             stops += stopped
-            outcome = "STOP" if stopped else f"no STOP ({self._driver.status.reason})"
+            outcome = "STOP" if stopped else f"no STOP ({self._driver.control.status.reason})"
             print(f"{number}/{len(tasks)} {task.name}: {outcome}", flush=True)
             yield from self._rest()
         raise SystemExit(0 if stops else 1)

@@ -1,0 +1,1 @@
+"""What both the mission and the follower make of the vehicle's sensors, without ROS."""
