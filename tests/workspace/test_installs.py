@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 SYSTEM_PYTHON = sys._base_executable
 EXECUTABLES = {
     "xfly_policy": {"policy", "follower", "mavlink", "px4"},
-    "xfly_sim_bridge": {"bridge"},
+    "xfly_sim_bridge": {"bridge", "camera"},
     "xfly_training": {"expert", "recorder", "bc", "dagger", "grpo"},
 }
 PACKAGES = ["xfly_core", *EXECUTABLES]

@@ -17,6 +17,7 @@ MODULES = {
     "mavlink": "xfly_policy.ros.mavlink_node",
     "px4": "xfly_policy.ros.px4_node",
     "bridge": "xfly_sim_bridge.ros.bridge_node",
+    "camera": "xfly_sim_bridge.ros.camera_node",
     "expert": "xfly_training.ros.expert_node",
     "recorder": "xfly_training.ros.recorder_node",
     "bc": "xfly_training.ros.bc_node",

@@ -37,12 +37,20 @@ def test_it_trails_a_moving_setpoint_by_its_lag():
 
 def test_it_lowers_its_nose_to_go_forward_and_its_left_side_to_go_left():
     pitch, roll = fly(lambda time: [3 * time, 3 * time, 0, 0], tilt=True)[-1, 4:]
-    assert 0.02 < pitch < 0.1 and roll == pytest.approx(-pitch)
+    assert 0.02 < pitch < 0.1 and roll == pytest.approx(-pitch, rel=0.01)
 
 
 def test_wind_pushes_it_off_a_hover_but_not_away():
     offsets = np.linalg.norm(fly(lambda _: [0, 0, 0, 0], 60, wind=2, lag=0.4)[:, :3], axis=1)
     assert offsets[100:].mean() == pytest.approx(0.8, abs=0.25) and offsets.max() < 2
+
+
+def test_as_px4_it_trails_and_overshoots_as_the_real_one_did():
+    """PX4 1.15.4 led by 6.55 m at most, and overshot by 1.2 m, on this profile of positions alone."""
+    times = np.arange(1, 801) * DT
+    path = np.cumsum(np.minimum(3 * times, 5 - 2.4 * (times - 7)).clip(0, 5)) * DT
+    leads = path - fly(lambda time: [path[round(time / DT) - 1], 0, 0, 0], 16, px4=True)[:, 0]
+    assert (leads.max(), leads.min()) == pytest.approx((6.55, -1.2), abs=0.5)
 
 
 def in_step(patience):

@@ -80,6 +80,7 @@ DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
 # The simulator bridge.
 CLOCK = Topic("/clock", Clock, depth=1)
 COLLISION = Topic("sim/collision", Bool, latched=True)
+SCENE_POSE = Topic("sim/pose", PoseStamped, best_effort=True)  # in the scene, where an autopilot flies
 RESET = Topic("sim/reset", PoseStamped)  # `header.frame_id` may name another scene
 ROUTE = Topic("sim/route", Path, latched=True)  # the expert's route for the task, for display
 

@@ -17,7 +17,7 @@ LEAST_REACH = 50.0  # metres within which obstacles are noted
 class FollowerSenses:
     def __init__(self, settings: FollowerSettings, pose_topic: str, depth_topic: str) -> None:
         self.vehicle = Track(settings)
-        self.optics = Optics(settings.camera_pitch, settings.camera_fov)
+        self.optics = Optics(settings.camera_pitch, settings.camera_fov, settings.body_frame)
         self.pose_watchdog = Watchdog("pose", pose_topic, settings.pose_timeout)
         self._depth_watchdog = Watchdog("depth", depth_topic, settings.depth_timeout)
         self._depth_heard = False
@@ -54,7 +54,7 @@ class FollowerSenses:
     def refuse_pose(self, detail: str) -> None:
         self.pose_watchdog.complain("invalid", detail)
 
-    def add_depth(self, stamp: int, depth: np.ndarray, now: int) -> None:
+    def add_depth(self, stamp: int, depth: np.ndarray, now: int, frame: str = "") -> None:
         self._depth_heard = True
         if not self._depth_watchdog.admit(stamp, now):
             return
@@ -63,7 +63,7 @@ class FollowerSenses:
             state = self.vehicle.history.near(stamp)
             try:
                 camera = self.optics.depth_camera(depth.shape[::-1], self._depth_watchdog.topic)
-                self._surroundings.add(DepthView(depth, camera, state))
+                self._surroundings.add(DepthView(depth, camera, self.optics.aim(state, frame, stamp)))
             except InputError as error:
                 self.refuse_depth(str(error))
                 return

@@ -36,6 +36,7 @@ class FollowerSettings(Settings):
     standoff: float = setting(2.0, "Further distance kept to an obstacle on the path, m.", 0, 20)
     camera_pitch: float = setting(0.0, "Degrees above the body's horizon; negative looks down.", -90, 90)
     camera_fov: float = setting(0.0, "Degrees across the picture; 0 reads the CameraInfo.", 0, 179)
+    body_frame: str = setting("", "The vehicle's frame in TF, to read the camera's attitude from there.")
 
     pose_timeout: float = setting(0.5, "Hold after this long without a good pose, s.", 0.1, 5)
     pose_jump: float = setting(2.0, "An unexplained move between two poses that aborts, m.", 0.1, 100)

@@ -44,7 +44,7 @@ class MissionSenses:
     def __init__(self, settings: DriverSettings, pose_topic: str, image_topic: str, depth_topic: str) -> None:
         self.states = PoseHistory()  # x, y, z, yaw, pitch and roll
         self.pose_frame = self.image_frame = ""
-        self.optics = Optics(settings.camera_pitch, settings.camera_fov)
+        self.optics = Optics(settings.camera_pitch, settings.camera_fov, settings.body_frame)
         self.camera: Camera | None = None  # of the latest image, as mounted
         self.pose_watchdog = Watchdog("pose", pose_topic, settings.input_timeout)
         self.camera_watchdog = Watchdog("camera", image_topic, settings.input_timeout)
@@ -108,6 +108,8 @@ class MissionSenses:
             if self._image_fault or last is None or _layout(image) != _layout(last):
                 require(not is_depth(image, topic), "it is depth, not a picture")
                 self._size = to_rgb(image).shape[1::-1]
+            if self.optics.body_frame and self.states.newest:
+                self._aim(image)
             lens = self.optics.lens(self._size, topic)
             self.camera, self._image_fault = lens.camera if lens else None, NO_REASON
         except InputError as error:
@@ -127,8 +129,10 @@ class MissionSenses:
         oldest = max(stamp, now - self._timeout)
         view = self._first_view([image for image in self._images if oldest <= stamp_of(image)])
         if view:
-            fresh = self._depth is not None and abs(now - stamp_of(self._depth)) <= self._timeout
-            self._posed_depth = (self._depth, self.states.near(stamp_of(self._depth))) if fresh else None
+            self._posed_depth = None
+            if self._depth is not None and abs(now - stamp_of(self._depth)) <= self._timeout:
+                with suppress(InputError):  # the follower reports it
+                    self._posed_depth = self._depth, self._aim(self._depth)
         return view
 
     def newest_view(self, unless: int) -> View | None:
@@ -160,10 +164,13 @@ class MissionSenses:
     def _view(self, image: Any, state: np.ndarray) -> View:
         rgb, camera = to_rgb(image), None
         if lens := self.optics.lens(rgb.shape[1::-1], self.camera_watchdog.topic):
-            nose_down = math.degrees(state[4])
+            nose_down = math.degrees(self._aim(image)[4])
             camera = replace(lens.camera, pitch=float(np.clip(lens.camera.pitch - nose_down, -90, 90)))
             rgb = lens.straighten(rgb)
         return View(stamp_of(image), rgb, camera, state[:4], self.pose_frame)
+
+    def _aim(self, image: Any) -> np.ndarray:
+        return self.optics.aim(self.states.near(stamp_of(image)), image.header.frame_id, stamp_of(image))
 
     def _refuse_image(self, error: InputError) -> None:
         self._image_fault = Reason("camera_invalid", f"{self.camera_watchdog.topic} is unreadable: {error}")

@@ -22,6 +22,7 @@ class DriverSettings(Settings):
     use_odometry: bool = setting(False, "Read odom (nav_msgs/Odometry) in place of pose")
     camera_pitch: float = setting(0.0, "Degrees that the camera looks above the horizon", -90, 90)
     camera_fov: float = setting(0.0, "Degrees across the picture; 0 reads the CameraInfo", 0, 179)
+    body_frame: str = setting("", "The vehicle's frame in TF, to read the camera's attitude from there")
     input_timeout: float = setting(
         1.0, "Age at which an image, a pose or progress holds a mission, s", 0.2, 10
     )

@@ -80,7 +80,7 @@ class FollowerNode(Node):
 
     def _on_depth(self, message: Image) -> None:
         try:
-            self._senses.add_depth(stamp_of(message), to_depth(message), now(self))
+            self._senses.add_depth(stamp_of(message), to_depth(message), now(self), message.header.frame_id)
         except InputError as error:
             self._senses.refuse_depth(str(error))
 

@@ -21,7 +21,7 @@ from xfly_core.message_values import stamp_of
 from xfly_core.missions import Status
 from xfly_core.processes import NodeProcess, started
 from xfly_core.ros import separation, topics
-from xfly_policy.graph import BRIDGE, Graph
+from xfly_policy.graph import BRIDGE, CAMERA, Graph
 from xfly_policy.ros.monitor import Monitor, watching
 from xfly_policy.viz.video import Video
 
@@ -92,7 +92,7 @@ class GraphRun:
                 separation.refuse_real_graph(node)
             self._require_followers(0)
         for other in nodes:
-            if other.module == BRIDGE:
+            if other.module in (BRIDGE, CAMERA):
                 briefing: dict = {
                     "briefing_file": str(self._folder / "briefing.npz"),
                     "briefing_map": self._filming,
@@ -146,7 +146,7 @@ class GraphRun:
                 "stopped": self.stopped,
                 "collided": monitor.collided,
                 "decisions": monitor.decisions,
-                "final_position": None if monitor.pose is None else monitor.pose[:3].tolist(),
+                "final_position": None if monitor.place is None else monitor.place[:3].tolist(),
                 "distance_to_goal": gap,
             }
             write_json(json, record)
@@ -184,7 +184,7 @@ class GraphRun:
             self._briefing = Briefing.load(file)
             self._status_time = time.monotonic()
             self.say(self._briefing.welcome)
-        ready = self._briefing or not self._graph.simulated
+        ready = self._briefing or not self._graph.rendered
         if status.instruction and ready:
             self._say_once("instruction", status.instruction, f"Instruction: {status.instruction}", "bold")
         if monitor.caution:
@@ -213,15 +213,17 @@ class GraphRun:
 
     def _whereabouts(self) -> str:
         monitor, gap = self._monitor, self._distance_to_goal()
-        if monitor.pose is None:
+        if monitor.place is None:
             return ""
-        x, y, z, _ = monitor.pose
+        x, y, z, _ = monitor.place
         return f"at ({x:.0f}, {y:.0f}, {z:.0f})" + ("" if gap is None else f", {gap:.0f} m from the goal")
 
     def _distance_to_goal(self) -> float | None:
         goal = self._briefing.goal if self._briefing else None
         return (
-            None if goal is None or self._monitor.pose is None else float(distance(self._monitor.pose, goal))
+            None
+            if goal is None or self._monitor.place is None
+            else float(distance(self._monitor.place, goal))
         )
 
     def _on_status(self, _: Status) -> None:
@@ -229,5 +231,5 @@ class GraphRun:
 
     def _on_overlay(self, message: Any) -> None:
         monitor = self._monitor
-        if monitor.decisions and monitor.status.mission != self._reported and monitor.pose is not None:
-            self._video.add(stamp_of(message), to_rgb(message), monitor.pose)
+        if monitor.decisions and monitor.status.mission != self._reported and monitor.place is not None:
+            self._video.add(stamp_of(message), to_rgb(message), monitor.place)

@@ -16,6 +16,7 @@ from xfly_core.missions import SECOND
 from xfly_core.ros import topics
 from xfly_core.ros.nodes import now
 from xfly_policy.sensing.optics import Optics
+from xfly_policy.sensing.transform_tree import TransformTree
 from xfly_policy.sensing.watchdog import Watchdog
 
 TELLS_ARRIVAL = hasattr(Subscription, "CallbackType")  # since Iron
@@ -59,6 +60,24 @@ def subscribe_to_optics(node: Node, optics: Optics) -> None:
 
     topics.CAMERA_INFO.subscribe(node, lambda info: setattr(optics, "info", info))
     topics.CAMERA_PITCH.subscribe(node, on_pitch)
+    if optics.body_frame:
+        _subscribe_to_transforms(node, optics.transforms)
+
+
+def _subscribe_to_transforms(node: Node, tree: TransformTree) -> None:
+    try:
+        from tf2_msgs.msg import TFMessage
+    except ModuleNotFoundError:
+        raise InputError("body_frame needs tf2_msgs, which comes with a ROS 2 distribution") from None
+
+    def on_links(message: Any, static: bool) -> None:
+        for link in message.transforms:
+            tree.add(link, static)
+
+    moving = topics.Topic("/tf", TFMessage, depth=100, best_effort=True)
+    moving.subscribe(node, lambda message: on_links(message, static=False))
+    fixed = topics.Topic("/tf_static", TFMessage, depth=100, latched=True)
+    fixed.subscribe(node, lambda message: on_links(message, static=True))
 
 
 def subscribe_to_instructions(node: Node, on_instruction: Callable[[str, int, str], None]) -> None:

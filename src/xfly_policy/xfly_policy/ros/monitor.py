@@ -35,6 +35,7 @@ class Monitor:
         self.caution = ""  # what the policy says of the camera
         self.streamed = False  # the follower has sent setpoints
         self.pose: np.ndarray | None = None
+        self._scene_pose: np.ndarray | None = None
         self.time = 0  # the pose's stamp
         self.on_status: Callable[[Status], None] = lambda _: None
         self._ended_at = 0
@@ -46,8 +47,14 @@ class Monitor:
         )
         topics.CHUNK.subscribe(node, self._on_chunk)
         topics.COLLISION.subscribe(node, lambda message: setattr(self, "collided", message.data))
+        topics.SCENE_POSE.subscribe(node, lambda message: setattr(self, "_scene_pose", read_pose(message)))
         topics.DIAGNOSTICS.subscribe(node, self._on_diagnostics)
         self._pose_topic = pose_topic(use_odometry).subscribe(node, self._on_pose).topic_name
+
+    @property
+    def place(self) -> np.ndarray | None:
+        """The pose in the scene, whose frame is not that of an autopilot in software-in-the-loop."""
+        return self.pose if self._scene_pose is None else self._scene_pose
 
     @property
     def decisions(self) -> int:

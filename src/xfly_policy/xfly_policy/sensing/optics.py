@@ -2,17 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 from xfly_core.camera import Camera
 from xfly_core.errors import InputError
 from xfly_core.lenses import Lens, Size, read_lens
+from xfly_policy.sensing.gimbal import camera_state
+from xfly_policy.sensing.transform_tree import TransformTree
 
 
 class Optics:
-    def __init__(self, pitch: float, fov: float) -> None:
+    def __init__(self, pitch: float, fov: float, body_frame: str = "") -> None:
         """Degrees above the body's horizon, and across the picture. A `fov` of zero is left to `info`."""
         self.info: Any = None  # the last `CameraInfo`
         self.mount_pitch = pitch
         self.pose_is_optical = False  # the pose is the camera's own, so the mount is in it already
+        self.body_frame = body_frame  # if it is named, TF tells the mount
+        self.transforms = TransformTree()
         self._fov = fov
 
     @property
@@ -22,7 +28,13 @@ class Optics:
     @property
     def pitch(self) -> float:
         """Degrees that the camera looks above the pose's own forward axis."""
-        return 0.0 if self.pose_is_optical else self.mount_pitch
+        return 0.0 if self.pose_is_optical or self.body_frame else self.mount_pitch
+
+    def aim(self, state: np.ndarray, frame: str, stamp: int) -> np.ndarray:
+        """The (6,) state that an image was taken in, by the vehicle's. `InputError` says what TF lacks."""
+        if not self.body_frame:
+            return state
+        return camera_state(state, self.transforms.lookup(frame, self.body_frame, stamp))
 
     def lens(self, size: Size, topic: str) -> Lens | None:
         """Of a topic's pictures; None if uncalibrated. `InputError` names a calibration that does not fit."""

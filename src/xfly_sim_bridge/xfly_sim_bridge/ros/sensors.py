@@ -17,7 +17,6 @@ from xfly_core.missions import SECOND
 from xfly_core.ros import topics
 from xfly_core.ros.messages import camera_info_message, image_message, pose_message
 from xfly_sim_bridge.bridge.settings import SensorSettings
-from xfly_sim_bridge.bridge.vehicle import Vehicle
 from xfly_sim_bridge.simulator import Frames, Simulator, Views
 
 WORLD_FRAME, CAMERA_FRAME = "map", "camera"
@@ -27,7 +26,17 @@ NOISE_AXES = np.array([1, 1, 1, math.radians(10)])
 
 
 class Sensors:
-    def __init__(self, node: Node, settings: SensorSettings, simulator: Simulator, lens: Camera, widen: bool):
+    """A vehicle is given as its (4,) pose, and its pitch and roll in radians."""
+
+    def __init__(
+        self,
+        node: Node,
+        settings: SensorSettings,
+        simulator: Simulator,
+        lens: Camera,
+        widen: bool,
+        pose_topic: topics.Topic,
+    ) -> None:
         """With `widen`, the field of view grows to fill the frame and pixels stay square."""
         self._node, self._settings, self._simulator = node, settings, simulator
         height = settings.camera_height
@@ -40,36 +49,39 @@ class Sensors:
         self._next_frame = 0
         self._failing_since = math.inf
         self._delayed: deque[tuple[int, Publisher, Any]] = deque()
-        self._pose, self._info = topics.POSE.publisher(node), topics.CAMERA_INFO.publisher(node)
+        self._pose, self._info = pose_topic.publisher(node), topics.CAMERA_INFO.publisher(node)
         self._image = topics.IMAGE.publisher(node)
         self._depth = topics.DEPTH.publisher(node) if settings.publish_depth else None
 
-    def render(self, scene: str, vehicle: Vehicle) -> Frames:
+    def render(self, scene: str, pose: np.ndarray, pitch: float = 0.0, roll: float = 0.0) -> Frames:
         views = Views.through(
-            [self._camera], [scene], vehicle.pose[None], np.array([self._settings.light]), self._size
+            [self._camera], [scene], pose[None], np.array([self._settings.light]), self._size
         )
-        pitch, roll = views.pitch - math.degrees(vehicle.pitch), views.roll + math.degrees(vehicle.roll)
-        return self._simulator.render(replace(views, pitch=pitch, roll=roll))
+        tilted = replace(views, pitch=views.pitch - math.degrees(pitch), roll=views.roll + math.degrees(roll))
+        return self._simulator.render(tilted)
 
-    def publish_pose(self, vehicle: Vehicle, time: int) -> None:
-        pose = vehicle.pose + self._random.normal(size=4) * NOISE_AXES * self._settings.pose_noise
-        self._pose.publish(pose_message(pose, time, WORLD_FRAME, vehicle.pitch, vehicle.roll))
+    def publish_pose(self, pose: np.ndarray, pitch: float, roll: float, time: int) -> None:
+        pose = pose + self._random.normal(size=4) * NOISE_AXES * self._settings.pose_noise
+        self._pose.publish(pose_message(pose, time, WORLD_FRAME, pitch, roll))
 
-    def publish_camera(self, scene: str, vehicle: Vehicle, time: int) -> None:
+    def publish_camera(self, scene: str, pose: np.ndarray, pitch: float, roll: float, time: int) -> None:
         """Take a frame if one is due and wanted, and send those whose delay is over."""
         wanted = self._image.get_subscription_count() or (
             self._depth and self._depth.get_subscription_count()
         )
+        period = round(SECOND / self._settings.camera_rate)
+        if time < self._next_frame - period:  # an autopilot's clock has started anew
+            self._next_frame = 0
+            self._delayed.clear()
         if wanted and time >= self._next_frame:
-            period = round(SECOND / self._settings.camera_rate)
             self._next_frame = (time // period + 1) * period
-            self._take_frame(scene, vehicle, time)
+            asked = monotonic()
+            self._queue(self.render(scene, pose, pitch, roll), asked, time)
         while self._delayed and self._delayed[0][0] + self._settings.camera_delay * SECOND <= time:
             _, publisher, message = self._delayed.popleft()
             publisher.publish(message)
 
-    def _take_frame(self, scene: str, vehicle: Vehicle, time: int) -> None:
-        asked, frames = monotonic(), self.render(scene, vehicle)
+    def _queue(self, frames: Frames, asked: float, time: int) -> None:
         if frames.failed[0]:
             self._node.get_logger().warning("the simulator gave no frame", throttle_duration_sec=5)
             self._failing_since = min(self._failing_since, asked)
