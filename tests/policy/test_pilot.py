@@ -21,7 +21,7 @@ from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_sim_bridge.simulator import Views
 from xfly_training.bench.random_qwen import random_qwen
-from xfly_training.data.batches import Batch, observe, perceive
+from xfly_training.data.batches import Batch, observe
 from xfly_training.data.samples import Routes, Samples
 from xfly_training.data.simulated import SimulatedSource
 from xfly_training.rollout.flying import fly
@@ -103,7 +103,7 @@ def test_training_windows_show_the_network_what_a_rollout_did(policy, city, task
     lessons = Samples(Routes(tasks), flights.tracks, rows, k * depths, *nothing)
     windows = SimulatedSource(lessons, city, policy, varied=False).draw([0], contexts=12, windows=2)
     with torch.no_grad():
-        fused, controller = perceive(policy, windows), policy.network.controller
+        fused, controller = policy.network(observe(policy, windows)), policy.network.controller
         logits = policy.network.stop_logit(fused)
         chunks = controller.sample(torch.zeros(24, 8, 4), controller.key_values(fused.tokens)).numpy()
 

@@ -6,7 +6,7 @@ import pytest
 from transformers import BertConfig, BertTokenizer
 
 from xfly_core.errors import InputError
-from xfly_policy.backbones.base import pretrained
+from xfly_policy.backbones.hub import pretrained
 from xfly_policy.policy import Policy
 
 

@@ -3,9 +3,8 @@
 The policy node flies a batch of one. Training and evaluation fly thousands.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -15,15 +14,11 @@ from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET, poses_after, rotate
 from xfly_core.stopping import has_stopped
 from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.model.layers import KVCache
+from xfly_policy.model.controller import Sampler
 from xfly_policy.model.motion import keyframe_steps, observe_motion
 from xfly_policy.model.network import Heads, SlowCache
+from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
-
-if TYPE_CHECKING:
-    from xfly_policy.policy import Policy
-
-Sampler = Callable[[Tensor, list[KVCache]], Tensor]  # noise and the controller's memories to a scaled chunk
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,7 @@ class Decision:
 class Pilot:
     def __init__(
         self,
-        policy: "Policy",
+        policy: Policy,
         instructions: Sequence[str],
         starts: np.ndarray,
         seeds: Sequence[int],
@@ -69,6 +64,12 @@ class Pilot:
         """Controls flown."""
         return self.tracks.shape[1] - 1
 
+    @property
+    def keyframe_slots(self) -> list[int]:
+        """`keyframe_steps` at one length for every decision: spare slots repeat the newest."""
+        spare = self.policy.config.backbone.keyframes - len(self.keyframe_steps)
+        return self.keyframe_steps + self.keyframe_steps[-1:] * spare
+
     def decide(self, images: Tensor, sampler: Sampler | None = None) -> Decision:
         """Decide at the last pose, from its prepared frames."""
         self.see(images)
@@ -88,14 +89,12 @@ class Pilot:
         """The second half of `decide`: run the network."""
         assert self.cache is not None
         policy, config, count = self.policy, self.policy.config, len(self.tracks)
-        noise = config.noise_scale * self.noise[:, self.step // self.k % self.noise.shape[1]]
-        taken = np.tile(self.keyframe_steps, (count, 1))
+        noise = policy.scaled_noise(self.noise[:, self.step // self.k % self.noise.shape[1]])
+        taken = np.tile(self.keyframe_slots, (count, 1))
         motion = observe_motion(self.tracks, np.full(count, self.step), taken, config, policy.device)
         with policy.autocast():
-            chunk, heads = policy.sample_actions(
-                self.frame, self.cache, motion, to_device(noise, policy.device), sampler
-            )
-        return self._decision(chunk.cpu().numpy() * np.array(config.control_scale), heads)
+            chunk, heads = policy.sample_actions(self.frame, self.cache, motion, noise, sampler)
+        return self._decision(policy.controls(chunk), heads)
 
     def advance(self, executed: np.ndarray) -> None:
         """Note the (B, n, 4) poses really reached. The last is where the next frame is taken."""
@@ -124,7 +123,7 @@ class Pilot:
         counts = np.full(len(self.frame), len(self.keyframe_steps))
         self.slow = self.policy.backbone.slow(self.tokens, self.keyframes, counts)
         self.slow_rows = np.arange(len(self.frame))
-        self.cache = self.policy.network.read(self.slow)
+        self.cache = self.policy.read(self.slow)
 
     def _decision(self, controls: np.ndarray, heads: Heads) -> Decision:
         here, may_end = self.tracks[:, -1], self.step > 0

@@ -17,10 +17,11 @@ from xfly_policy import checkpoint
 from xfly_policy.backbones import load_backbone
 from xfly_policy.backbones.base import Backbone
 from xfly_policy.config import BACKBONES, MAX_INSTRUCTION_TOKENS, PolicyConfig
+from xfly_policy.model.controller import Sampler
 from xfly_policy.model.layers import KVCache
-from xfly_policy.model.motion import Motion
+from xfly_policy.model.motion import Motion, keyframe_steps, observe_motion
 from xfly_policy.model.network import Heads, Network, SlowCache
-from xfly_policy.pilot import Pilot, Sampler
+from xfly_policy.runtime.acceleration import Accelerator
 from xfly_policy.runtime.cuda_graphs import CudaGraphed
 from xfly_policy.runtime.devices import find_device, to_device
 
@@ -33,6 +34,11 @@ class Policy:
         self.backbone = backbone or load_backbone(config.backbone, self.device)
         network = pkgutil.resolve_name(BACKBONES[config.backbone.kind].network)
         self.network: Network = network(config.network, self.backbone).to(self.device).eval()
+        # A pilot calls these, which a GPU may replay as CUDA graphs.
+        self.read = self.network.read
+        self.sample_actions = self._sample_actions
+        self._condition = self.condition
+        self._sample: Sampler = self.network.controller.sample
 
     @classmethod
     def load(
@@ -67,17 +73,33 @@ class Policy:
         on_gpu = self.device.type == "cuda"
         return torch.autocast(self.device.type, torch.bfloat16, enabled=on_gpu, cache_enabled=False)
 
-    def sample_actions(
+    def scaled_noise(self, noise: np.ndarray) -> Tensor:
+        """Where the flow starts in flight, from (B, 8, 4) unit noise."""
+        return to_device(self.config.noise_scale * noise, self.device)
+
+    def controls(self, chunk: Tensor) -> np.ndarray:
+        """A scaled chunk in metres and radians."""
+        return chunk.cpu().numpy() * np.array(self.config.control_scale)
+
+    def _sample_actions(
         self, frame: Tensor, cache: SlowCache, motion: Motion, noise: Tensor, sampler: Sampler | None = None
     ) -> tuple[Tensor, Heads]:
         """The (B, 8, 4) scaled chunk, and the heads. Call it under autocast."""
-        memories, heads = self.condition(frame, cache, motion)
-        return (sampler or self.network.controller.sample)(noise, memories), heads
+        memories, heads = self._condition(frame, cache, motion)
+        return (sampler or self._sample)(noise, memories), heads
 
     def condition(self, frame: Tensor, cache: SlowCache, motion: Motion) -> tuple[list[KVCache], Heads]:
         """All of a decision that needs no noise: what the controller attends to, and the heads."""
         fused = self.network.encode(frame, cache, motion)
         return self.network.controller.key_values(fused.tokens), self.network.heads(fused)
+
+    def accelerate(self, accelerator: Accelerator) -> None:
+        """For training, which flies large batches and may put its own sampler between the two halves."""
+        self.backbone.accelerate(accelerator)
+        self.network.accelerate(accelerator)
+        self.read = accelerator.replayed(self.network.read)
+        self._condition = accelerator.replayed(self.condition)
+        self._sample = accelerator.replayed(self.network.controller.sample)
 
     def warm_up(self) -> None:
         """Pay now for all that a single flight finds slow the first time. On a GPU, this ends training."""
@@ -89,8 +111,8 @@ class Policy:
     def _record_graphs(self) -> None:
         """For each count of keyframes and padded length. The longest goes first: its memory serves all."""
         self._settle_precision()
-        self.backbone.replay_single_flights()
-        self.sample_actions = CudaGraphed(self.sample_actions, compiled=self.backbone.large)  # type: ignore[method-assign, assignment]
+        self.backbone.accelerate(Accelerator(replayed=CudaGraphed))
+        self.sample_actions = CudaGraphed(self._sample_actions, compiled=self.backbone.large)
         for length in *range(MAX_INSTRUCTION_TOKENS, 0, -self.backbone.length_step), 1:
             self._rehearse(length, decisions=max(self.config.backbone.keyframes, 1))
 
@@ -106,10 +128,19 @@ class Policy:
                     hooks.enter_context(layer.register_forward_hook(settle))
             self._rehearse(MAX_INSTRUCTION_TOKENS, decisions=1)
 
-    def _rehearse(self, tokens: int, decisions: int) -> None:
-        """Hover with an instruction of this length, taking a keyframe at each decision."""
-        pilot = Pilot(self, ["Fly to the barn."], np.zeros((1, 4)), [0])
-        pilot.tokens = [pilot.tokens[0][:1] * tokens]
-        for _ in range(decisions):
-            pilot.decide(self.prepare(np.zeros((1, 480, 640, 3), np.uint8)))
-            pilot.advance(np.zeros((1, CHUNK * math.ceil(self.config.backbone.keyframe_period / CHUNK), 4)))
+    @torch.no_grad()
+    def _rehearse(self, length: int, decisions: int) -> None:
+        """Hover with an instruction of this many tokens, taking a keyframe at each decision."""
+        backbone, period = self.backbone, self.config.backbone.keyframe_period
+        tokens = [backbone.tokenize(["Fly to the barn."])[0][:1] * length]
+        images = self.prepare(np.zeros((1, 480, 640, 3), np.uint8))
+        noise = torch.zeros(1, CHUNK, 4, device=self.device)
+        for decision in range(decisions):
+            steps = np.array([decision * CHUNK * math.ceil(period / CHUNK)])
+            taken, counts = keyframe_steps(steps, self.config)
+            motion = observe_motion(np.zeros((1, steps[0] + 1, 4)), steps, taken, self.config, self.device)
+            with self.autocast():
+                frame = backbone.look(images, tokens)
+                keyframes = torch.stack([frame] * counts[0], dim=1) if backbone.config.keyframes else None
+                cache = self.read(backbone.slow(tokens, keyframes, counts))
+                self.sample_actions(frame, cache, motion, noise, None)

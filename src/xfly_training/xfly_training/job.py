@@ -19,7 +19,7 @@ class Job(World):
     out: Path = Path("runs/mine")
     """The run's folder. It is also the checkpoint of the last stage that has finished."""
     preset: Preset = "auto"
-    """The policy's size, and its settings: `open` on a site, else `lite`. `smoke` shows that training runs."""
+    """The policy's size, and its settings: `open` on a site, else `lite`. `smoke` is a quick trial."""
     recipe: Recipe = "ours"
     """Whose DAgger and Flow-GRPO."""
     init: Path | None = None

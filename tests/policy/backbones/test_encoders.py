@@ -1,9 +1,16 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import torch
+import transformers
+from safetensors.torch import load_file, save_file
 from transformers import ResNetModel
 
-from xfly_policy.backbones.encoders import _fold_batch_norms, suit_tensor_cores
-from xfly_policy.config import POLICIES
+from xfly_core.errors import InputError
+from xfly_policy.backbones.encoders import Encoders
+from xfly_policy.backbones.image_encoders import _fold_batch_norms, suit_tensor_cores
+from xfly_policy.config import ENCODERS, POLICIES
 
 
 @pytest.mark.parametrize("size", [64, 176])
@@ -15,3 +22,61 @@ def test_the_resnet_as_a_gpu_runs_it_gives_the_stock_features(size):
     _fold_batch_norms(resnet)
     suit_tensor_cores(resnet)
     torch.testing.assert_close(resnet(pixels).last_hidden_state, stock, atol=1e-4, rtol=1e-4)
+
+
+CPU = torch.device("cpu")
+TINY = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
+
+
+def saved(folder, kind, **sizes):
+    """A tiny model of a real kind, in the hub's layout, with `lite`'s tokenizer."""
+    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **sizes)).eval()
+    model.save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(ENCODERS.text_model).save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(
+        '{"image_mean": [0.5, 0.5, 0.5], "image_std": [1, 1, 1]}'
+    )
+    return model
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes", "side"),
+    [
+        ("vit", TINY | {"image_size": 32}, 64),
+        ("dinov2", TINY | {"patch_size": 14}, 56),
+        ("siglip", {"vision_config": TINY, "text_config": TINY}, 64),
+    ],
+)
+@torch.no_grad()
+def test_a_vision_transformer_gives_its_own_patch_tokens(tmp_path, kind, sizes, side):
+    model = saved(tmp_path, kind, **sizes)
+    backbone = Encoders(replace(ENCODERS, model=str(tmp_path), image_size=64), CPU)
+    found = backbone.fast(torch.full((1, 64, 64, 3), 255, dtype=torch.uint8))
+    tower = getattr(model, "vision_model", model)
+    stock = tower(torch.full((1, 3, side, side), 0.5), interpolate_pos_encoding=True).last_hidden_state
+    assert found.shape == (1, backbone.fast_tokens, backbone.fast_width)
+    torch.testing.assert_close(found[..., :16], torch.layer_norm(stock[:, -16:], [16]), atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "mpnet"])
+@torch.no_grad()
+def test_a_text_encoder_gives_its_own_states_whatever_the_padding(tmp_path, kind):
+    model = saved(tmp_path, kind, **TINY, vocab_size=30522)
+    backbone = Encoders(replace(ENCODERS, text_model=str(tmp_path), layer=0), CPU)
+    ids = torch.tensor([backbone.tokenizer("Fly to the barn.").input_ids])
+    found = backbone.slow(backbone.tokenize(["Fly to the barn."]), None, np.zeros(1)).text
+    stock = model(ids, output_hidden_states=True).hidden_states[1]
+    torch.testing.assert_close(found[:, : ids.shape[1]], stock, atol=1e-4, rtol=0)
+
+
+def test_a_model_of_another_kind_or_with_weights_missing_is_refused(tmp_path):
+    saved(tmp_path, "vit", **TINY)
+    with pytest.raises(InputError, match="is a vit model; the text encoder must be"):
+        Encoders(replace(ENCODERS, text_model=str(tmp_path)), CPU)
+    with pytest.raises(InputError, match="is a bert model; the image encoder must be"):
+        Encoders(replace(ENCODERS, model=ENCODERS.text_model), CPU)
+    weights = load_file(tmp_path / "model.safetensors")
+    del weights["layernorm.weight"]
+    save_file(weights, tmp_path / "model.safetensors")
+    with pytest.raises(InputError, match=r"it lacks 1 weights, such as layernorm\.weight"):
+        Encoders(replace(ENCODERS, model=str(tmp_path)), CPU)

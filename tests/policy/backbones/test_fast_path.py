@@ -94,6 +94,6 @@ def test_graphs_decide_as_the_code_that_they_recorded(vlm):
     policy = lively(PolicyConfig(vlm.config, NETWORK), "cuda")
     before = flown(policy)
     policy.warm_up()
-    recorded = len(policy.backbone.decode.recordings)
+    recorded = len(policy.backbone._decode.recordings)
     np.testing.assert_allclose(flown(policy), before, atol=0.1)
-    assert len(policy.backbone.decode.recordings) == recorded == 4 * 13
+    assert len(policy.backbone._decode.recordings) == recorded == 4 * 13

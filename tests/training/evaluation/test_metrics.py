@@ -1,6 +1,7 @@
 """First-stop metrics, on flights along the x axis toward a goal at 100 m."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -128,3 +129,41 @@ def test_the_summary_is_in_percent_over_episodes_with_failures_kept():
     assert summary["outcomes"] == dict.fromkeys(OUTCOMES, 0) | {"success_stop": 50, "navigation": 50}
     scenes = {scene: (row["episodes"], round(row["sr"], 1)) for scene, row in summary["per_scene"].items()}
     assert scenes == {"a": (1, 0), "b": (3, 66.7)}
+
+
+SHED = replace(GOAL, outline=np.array([[90.0, -5], [150, -5], [150, 5], [90, 5]]))
+NOTHING = replace(GOAL, absent=True)
+
+
+def test_over_a_landmark_only_a_stop_succeeds_however_high():
+    stopped = along([0, 160], [0, 1])
+    stopped.track[:, 2] = 60
+    assert score(stopped, SHED)["sr"] == 1
+    assert score(along([0, 100], [0, 0]), SHED)["sr"] == 0
+
+
+def test_absent_things_are_counted_apart_and_giving_up_is_no_arrival():
+    flights = [
+        (SHED, along([0, 100], [0, 1])),
+        (SHED, along([0, 50], [0, 1])),
+        (SHED, along([0, 100], [0, 0], gave_up=True)),
+        (SHED, along([0, 50, 60], [0, 0.9, 0], gave_up=True)),  # the STOP came first
+        (NOTHING, along([0, 100], [0, 1])),
+        (NOTHING, along([0, 90], [0, 0], gave_up=True)),
+        (NOTHING, along([0, 110], [0, 0], gave_up=True)),
+        (NOTHING, along([0, 110], [0, 0])),
+    ]
+    summary = summarise(*zip(*flights, strict=True))
+    assert [summary[name] for name in ("episodes", "sr_deployed", "false_arrival", "gave_up")] == [
+        4,
+        25,
+        50,
+        25,
+    ]
+    assert summary["absent"] == {
+        "episodes": 4,
+        "false_arrival": 25,
+        "gave_up": 50,
+        "gave_up_soon": 25,
+        "collision_rate": 0,
+    }

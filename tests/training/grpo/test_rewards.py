@@ -100,3 +100,21 @@ def test_no_failure_has_a_positive_return(seed):
     controls, goal = FORWARD + rng.normal(0, 0.02 * seed, (128, 4)) * [1, 1, 1, 0.05], rng.uniform(30, 370)
     endings = [rewards(controls[: 8 * depth], goal, stop=True) for depth in range(1, 17)]
     assert max(ending.outcome[0] + ending.shaping.sum() for ending in endings if not ending.success[0]) < 0
+
+
+@pytest.mark.parametrize(
+    ("absent", "gave_up", "stop", "outcome"),
+    [
+        (True, True, False, 20),
+        (True, False, True, -14.51),
+        (False, True, False, -4.51),
+        (False, False, True, -14.51),
+    ],
+)
+def test_a_search_pays_for_a_false_stop_and_earns_by_giving_up_rightly(absent, gave_up, stop, outcome):
+    flights, goals = flown([FORWARD] * 8), replace(goals_ahead(200), absent=np.array([absent]))
+    flights.gave_up[0] = gave_up
+    stopped, settings = stop & (np.arange(16)[None] == 1), Reward(unstopped=0, false_stop=10)
+    assert rewards_of(flights, goals, stopped, np.zeros_like(stopped), settings).outcome == pytest.approx(
+        [outcome]
+    )

@@ -12,7 +12,7 @@ from training.grpo.toys import Corridor, task_ahead, toy_material, toy_policy
 from xfly_core.geometry import controls_between
 from xfly_policy.model.motion import keyframe_steps
 from xfly_sim_bridge.simulator import Views
-from xfly_training.data.batches import Batch, perceive
+from xfly_training.data.batches import Batch, observe
 from xfly_training.engine.run_dir import RunDir
 from xfly_training.grpo.calibration import best_calibration, calibrate_stop
 from xfly_training.grpo.credit import advantages, assign_credit, rank_loss, rank_pairs
@@ -56,12 +56,13 @@ def perceived_anew(policy, flights, attempts, steps):
 
     keyframes = frames(keyframe_steps(steps, policy.config)[0]) if policy.config.backbone.keyframes else None
     instructions = [TASKS[attempt // 8].instruction for attempt in attempts]
-    return perceive(
+    observation = observe(
         policy,
         Batch(
             instructions, keyframes, frames(steps[:, None])[:, 0], flights.tracks[attempts], steps, None, None
         ),
     )
+    return policy.network(observation)
 
 
 @pytest.mark.parametrize("keyframes", [False, True])
@@ -159,7 +160,7 @@ def test_a_chunk_that_is_not_finite_becomes_a_hover_and_gives_no_gradient(monkey
     with monkeypatch.context() as patch:
         patch.setattr(
             controller,
-            "velocity",
+            "_sampling_velocity",
             lambda x, *rest: velocity(x, *rest).index_fill(0, torch.tensor(0), torch.nan),
         )
         groups, readings, _ = explore(policy, tasks=TASKS[:1])

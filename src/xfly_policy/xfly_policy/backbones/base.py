@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from PIL.Image import Resampling
 from torch import Tensor
-from transformers.utils import logging
 
 from xfly_core.camera import Camera
-from xfly_core.errors import InputError, require
+from xfly_core.errors import require
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
-from xfly_policy.runtime.cuda_graphs import CudaGraphed
+from xfly_policy.runtime.acceleration import Accelerator
 from xfly_policy.runtime.devices import to_device
 from xfly_policy.runtime.preparation import crop, crop_fractions, resize
 
@@ -36,6 +35,7 @@ class Backbone(ABC):
     resample: int = Resampling.BICUBIC  # how the model's own processor resizes
     searches = False  # it reads any lens whole, and its network looks round for a landmark and may give up
     large = False  # it, not the network, is the cost of training
+    launch_bound = False  # a GPU would wait for the launches of its kernels, and they can be replayed
     # What a device holds with ease.
     flights_at_once = {"cpu": 16, "cuda": 2048}  # noqa: RUF012
     windows_per_gigabyte = 32  # of a GPU's memory, in a backward pass
@@ -43,6 +43,7 @@ class Backbone(ABC):
     def __init__(self, config: BackboneConfig, device: torch.device) -> None:
         self.config = config
         self.device = device
+        self._fast = self.fast
         self.dtype = torch.bfloat16 if device.type == "cuda" else torch.float32
         if device.type == "cuda":  # cuDNN's attention plans for a good part of a second at each new shape
             torch.backends.cuda.enable_cudnn_sdp(False)
@@ -59,7 +60,7 @@ class Backbone(ABC):
 
     def look(self, images: Tensor, tokens: Sequence[list[int]]) -> Tensor:
         """The fast path: B prepared frames, each with its instruction, to (B, fast_tokens, fast_width)."""
-        return self.fast(images)
+        return self._fast(images)
 
     def fast(self, images: Tensor) -> Tensor:
         """`look`, for a backbone whose fast path does not read the instruction."""
@@ -80,9 +81,8 @@ class Backbone(ABC):
     def padded(self, length: int) -> int:
         return -(-int(length) // self.length_step) * self.length_step
 
-    def replay_single_flights(self) -> None:
-        """From now on, run a batch of one as CUDA graphs."""
-        self.fast = CudaGraphed(self.fast)  # type: ignore[method-assign, assignment]
+    def accelerate(self, accelerator: Accelerator) -> None:
+        self._fast = accelerator.replayed(accelerator.compiled(self.fast))
 
     def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
         limit = f"the limit is {MAX_INSTRUCTION_TOKENS} tokens"
@@ -98,25 +98,3 @@ class Backbone(ABC):
         longest = max(map(len, tokens))
         require(longest <= MAX_INSTRUCTION_TOKENS, f"the instruction has {longest} tokens; {limit}")
         return tokens
-
-
-def pretrained(kind: Any, name: str, **options: Any) -> Any:
-    """`kind.from_pretrained`, from the disk when it can: a drone in the field has no network to wait for."""
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
-    try:
-        return _whole(kind.from_pretrained(name, local_files_only=True, **options))
-    except (OSError, ValueError):  # some tokenizers raise the latter for missing files
-        try:
-            return _whole(kind.from_pretrained(name, **options))
-        except OSError as error:
-            raise InputError(
-                f"the model {name} is not on this machine and could not be fetched: {error}"
-            ) from None
-
-
-def _whole(loaded: Any) -> Any:
-    """A tokenizer loads without its files if its model's are there, and then takes every word as unknown."""
-    if hasattr(loaded, "all_special_tokens") and loaded.vocab_size <= len(loaded.all_special_tokens):
-        raise OSError("its tokenizer has no vocabulary")
-    return loaded

@@ -14,9 +14,10 @@ from torch import Tensor
 from xfly_policy.backbones.base import Backbone, SlowTokens
 from xfly_policy.backbones.compiling import any_attention, compile_layers
 from xfly_policy.backbones.families import FAMILIES
-from xfly_policy.backbones.loading import Parts, layers_needed, load_parts
+from xfly_policy.backbones.hub import layers_needed
+from xfly_policy.backbones.loading import Parts, load_parts
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
-from xfly_policy.runtime.cuda_graphs import CudaGraphed
+from xfly_policy.runtime.acceleration import Accelerator
 from xfly_policy.runtime.devices import to_device
 
 AT_ONCE = 16  # frames or prompts in one pass: enough to fill a GPU, in 1.5 GB at the paper's size
@@ -53,6 +54,7 @@ class Vlm(Backbone):
         first = family.frame.index(family.image_token)
         self.image_span = slice(first, first + family.image_tokens)
         self.rotations = {count: self._rotation(count) for count in range(1, config.keyframes + 1)}
+        self._decode = self.decode
         if device.type == "cuda":
             compile_layers(family.blocks, self.layers)
 
@@ -83,7 +85,7 @@ class Vlm(Backbone):
                     F.embedding(torch.from_numpy(ids[rows, :length]), self.vocabulary), self.device
                 )
                 with torch.autocast(self.device.type, enabled=False):
-                    said, seen = self.decode(words, keyframes[index, :count])
+                    said, seen = self._decode(words, keyframes[index, :count])
                 text[index, :length], images[index, : seen.shape[1]] = said, seen
         return SlowTokens(text, to_device(text_mask, self.device), images, to_device(image_mask, self.device))
 
@@ -99,9 +101,9 @@ class Vlm(Backbone):
         seen, said = states.split([count * len(self.frame), words.shape[1]], dim=1)
         return said, seen.unflatten(1, (count, -1))[:, :, self.image_span].flatten(1, 2)
 
-    def replay_single_flights(self) -> None:
-        super().replay_single_flights()
-        self.decode = CudaGraphed(self.decode)  # type: ignore[method-assign, assignment]
+    def accelerate(self, accelerator: Accelerator) -> None:
+        super().accelerate(accelerator)
+        self._decode = accelerator.replayed(self.decode)
 
     def _rotation(self, count: int) -> list[Tensor]:
         """The (length, width) cosines and sines of the longest prompt with this many keyframes."""

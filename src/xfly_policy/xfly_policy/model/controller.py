@@ -3,6 +3,8 @@
 Flow time runs from 0 (noise) to 1 (controls).
 """
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -10,6 +12,9 @@ from torch import Tensor, nn
 from xfly_core.geometry import CHUNK
 from xfly_policy.config import NetworkConfig
 from xfly_policy.model.layers import CrossAttention, KVCache, SelfAttention, embedding, mlp, sinusoids
+from xfly_policy.runtime.acceleration import Accelerator
+
+Sampler = Callable[[Tensor, list[KVCache]], Tensor]  # noise and the controller's memories to a scaled chunk
 
 
 def _zeroed(layer: nn.Linear) -> nn.Linear:
@@ -51,6 +56,11 @@ class Controller(nn.Module):
             for _ in range(config.controller_blocks)
         )
         self.out = _zeroed(nn.Linear(self.width, 4))
+        self._sampling_velocity = self.velocity
+
+    def accelerate(self, accelerator: Accelerator) -> None:
+        """A flow step is a hundred tiny kernels. Its backward pass would not repay the time to compile it."""
+        self._sampling_velocity = accelerator.compiled(self.velocity, any_length=True)
 
     def key_values(self, fused: Tensor) -> list[KVCache]:
         """Project (B, S, width) fused tokens once for all flow steps."""
@@ -65,9 +75,15 @@ class Controller(nn.Module):
         with torch.autocast(chunk.device.type, enabled=False):
             return self.out(tokens.float())
 
-    def sample(self, noise: Tensor, memories: list[KVCache]) -> Tensor:
-        """Euler steps from (B, 8, 4) noise."""
+    def sample(
+        self,
+        noise: Tensor,
+        memories: list[KVCache],
+        step: Callable[[int, Tensor, Tensor], Tensor] | None = None,
+    ) -> Tensor:
+        """Euler steps from (B, 8, 4) noise. `step(number, chunk, velocity)` takes each in their place."""
         chunk = noise
-        for time in torch.arange(self.steps, device=noise.device)[:, None] / self.steps:
-            chunk = chunk + self.velocity(chunk, time, memories) / self.steps
+        for number, time in enumerate(torch.arange(self.steps, device=noise.device)[:, None] / self.steps):
+            velocity = self._sampling_velocity(chunk, time, memories)
+            chunk = step(number, chunk, velocity) if step else chunk + velocity / self.steps
         return chunk

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from xfly_policy.runtime.acceleration import Accelerator
+
 FEW_KEYS = 8  # fused GPU attention would pad so few to a whole tile, at several times the cost
 
 
@@ -84,6 +86,10 @@ class Block(nn.Module):
             self.cross_norm, self.cross_attention = nn.LayerNorm(width), CrossAttention(width, heads, width)
         self.mlp_norm, self.mlp = nn.LayerNorm(width), mlp(width, mlp_ratio * width, width)
         self.dropout = nn.Dropout(dropout) if dropout else nn.Identity()  # which compiles alike in both modes
+        self._update = self.update
+
+    def accelerate(self, accelerator: Accelerator) -> None:
+        self._update = accelerator.compiled(self.update, any_length=True)
 
     def forward(
         self,
@@ -93,6 +99,11 @@ class Block(nn.Module):
         wanted: int | None = None,
     ) -> Tensor:
         """Given `wanted`, only so many of the first tokens are worked out, though they attend to all."""
+        return self._update(tokens, mask, memory, wanted)
+
+    def update(
+        self, tokens: Tensor, mask: Tensor | None, memory: KVCache | None, wanted: int | None
+    ) -> Tensor:
         tokens = tokens[:, :wanted] + self.dropout(self.self_attention(self.self_norm(tokens), mask, wanted))
         if memory is not None:
             tokens = tokens + self.dropout(self.cross_attention(self.cross_norm(tokens), memory))

@@ -21,6 +21,7 @@ from xfly_policy.model.controller import Controller
 from xfly_policy.model.layers import Block, embedding, mlp
 from xfly_policy.model.motion import EGO_WIDTH, Motion
 from xfly_policy.model.network import Fused, Heads, Network, ReadOut, SlowCache, read_logit
+from xfly_policy.runtime.acceleration import Accelerator
 
 DILATIONS = (1, 2, 1, 3)  # of the convolution blocks, in turn
 TILE = (4, 4)  # rings and columns of the grid in one token
@@ -79,6 +80,12 @@ class MapNetwork(Network):
         self.controller = Controller(config)
         self.stop_head = mlp(width, width // 2, 1)
         self.give_up_head = mlp(width, width // 2, 1)
+        self._recall_in_training, self._convolve_in_training = grid.recall, self.grid_blocks.forward
+
+    def accelerate(self, accelerator: Accelerator) -> None:
+        """Only for training steps, which have one shape. A flight's changes with each keyframe."""
+        self._recall_in_training = accelerator.compiled(grid.recall)
+        self._convolve_in_training = accelerator.compiled(self.grid_blocks.forward)
 
     def read(self, slow: SlowTokens) -> SlowCache:
         assert slow.images is not None
@@ -88,13 +95,15 @@ class MapNetwork(Network):
         assert cache.observation is not None
         keyframes = cache.observation.repeat_interleave(len(frame) // len(cache.observation), dim=0)
         poses = motion.keyframes[:, : keyframes.shape[1]]
+        recall = self._recall_in_training if self.training else grid.recall
+        convolve = self._convolve_in_training if self.training else self.grid_blocks
         with torch.no_grad(), torch.autocast(frame.device.type, enabled=False):
-            memory = grid.recall(frame, keyframes, poses, self.points)
+            memory = recall(frame, keyframes, poses, self.points)
             summary = torch.cat([_summary(frame, keyframes, poses), motion.ego], dim=-1)
 
         places = self.grid_input(memory.permute(0, 2, 3, 1))
         places = places + (self.grid_place + self.ring).to(places.dtype)
-        places = self.grid_blocks(places + self.grid_summary(summary)[:, None, None])
+        places = convolve(places + self.grid_summary(summary)[:, None, None])
         places = self.grid_norm(places).to(places.dtype)
         whereabouts = self.whereabouts(places).permute(0, 3, 1, 2).float()
 

@@ -11,6 +11,7 @@ from xfly_policy.backbones.base import SlowTokens
 from xfly_policy.model.controller import Controller
 from xfly_policy.model.layers import KVCache
 from xfly_policy.model.motion import Motion
+from xfly_policy.runtime.acceleration import Accelerator
 
 
 class Observation(NamedTuple):
@@ -74,6 +75,9 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def encode(self, frame: Tensor, cache: SlowCache, motion: Motion) -> Fused:
         """The rest of `forward`."""
+
+    @abstractmethod
+    def accelerate(self, accelerator: Accelerator) -> None: ...
 
     def heads(self, fused: Fused) -> Heads:
         return Heads(self.stop_logit(fused))

@@ -11,6 +11,7 @@ from xfly_policy.model import motion as own
 from xfly_policy.model.controller import Controller
 from xfly_policy.model.layers import Block, QueryBank, embedding, mlp, sinusoids
 from xfly_policy.model.network import Fused, Network, ReadOut, SlowCache
+from xfly_policy.runtime.acceleration import Accelerator
 
 ACTIONS = 8  # stop, forward, turn left, turn right, up, down, left, right
 LEGS = 5  # counted apart, before and after the current one
@@ -68,6 +69,11 @@ class TokenNetwork(Network):
         self.patch_head = nn.Linear(width, 1 + DEPTHS)
         if config.text_blocks:
             self.word_head = nn.Linear(width, 1 + LEGS + WORDS)
+
+    def accelerate(self, accelerator: Accelerator) -> None:
+        for block in *self.text_blocks, *self.fusion:
+            cast(Block, block).accelerate(accelerator)
+        self.controller.accelerate(accelerator)
 
     def read(self, slow: SlowTokens) -> SlowCache:
         text, mask = self.text_input(slow.text), cast(Tensor | None, slow.text_mask)

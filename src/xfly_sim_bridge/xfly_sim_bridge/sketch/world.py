@@ -19,6 +19,4 @@ class Sketches(WorldSource):
         return sketch_tasks(split, count, seed)
 
     def first_task(self, instruction: str) -> Task:
-        raise InputError(
-            "the sketch world has no pixels for a camera to publish; it serves `train` and `eval`"
-        )
+        raise InputError("the sketch world has no pixels for a camera; it serves `train` and `eval`")

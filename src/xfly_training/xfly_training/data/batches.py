@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from xfly_policy.model.motion import keyframe_steps, observe_motion
-from xfly_policy.model.network import Fused, Observation
+from xfly_policy.model.network import Observation
 from xfly_policy.policy import Policy
 
 
@@ -72,6 +72,12 @@ def observe(policy: Policy, batch: Batch) -> Observation:
     )
 
 
-def perceive(policy: Policy, batch: Batch) -> Fused:
-    """Call it under autocast."""
-    return policy.network(observe(policy, batch))
+@torch.no_grad()
+def predict(policy: Policy, batch: Batch, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (B, 8, 4) controls and the (B,) chances of STOP that a pilot would give, from unit noise."""
+    frame, slow, motion = observe(policy, batch)
+    with policy.autocast():
+        chunk, heads = policy.sample_actions(
+            frame, policy.read(slow), motion, policy.scaled_noise(noise), None
+        )
+    return policy.controls(chunk), heads.stop_logit.cpu().double().sigmoid().numpy() * (batch.steps > 0)

@@ -9,13 +9,11 @@ from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
-import torch
 
 from xfly_core.geometry import CHUNK, distance, poses_after, wrap_angle
 from xfly_core.stopping import first_stop
 from xfly_policy.policy import Policy
-from xfly_policy.runtime.devices import to_device
-from xfly_training.data.batches import perceive
+from xfly_training.data.batches import predict
 from xfly_training.data.recorded import Recordings
 from xfly_training.data.training_set import Episode
 from xfly_training.evaluation import flights_at_once
@@ -73,16 +71,11 @@ def _anchors(episode: Episode, k: int) -> list[int]:
 
 def _decisions(policy: Policy, recordings: Recordings, k: int, seed: int) -> Iterator[_Decision]:
     points = ((i, step) for i in range(len(recordings)) for step in _anchors(recordings.episode(i), k))
-    network, config = policy.network, policy.config
     while batch := list(islice(points, min(flights_at_once(policy), 256))):
         windows = recordings.windows([(index, np.array([step])) for index, step in batch], policy)
         noise = [np.random.default_rng([seed, *point]).standard_normal((CHUNK, 4)) for point in batch]
-        with torch.no_grad(), policy.autocast():
-            fused = perceive(policy, windows)
-            start = to_device(config.noise_scale * np.array(noise, np.float32), policy.device)
-            chunks = network.controller.sample(start, network.controller.key_values(fused.tokens))
-            chances = network.stop_logit(fused).cpu().double().sigmoid().numpy() * (windows.steps > 0)
-        errors = control_errors(chunks.cpu().numpy() * np.array(config.control_scale), windows.controls)
+        controls, chances = predict(policy, windows, np.array(noise))
+        errors = control_errors(controls, windows.controls)
         for (index, step), chance, error in zip(batch, chances, errors, strict=True):
             yield index, step, chance, error
 

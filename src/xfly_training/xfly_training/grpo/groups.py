@@ -13,8 +13,9 @@ from xfly_core.geometry import CHUNK, CONTROL_BUDGET
 from xfly_core.goals import Goals
 from xfly_core.tasks import Task
 from xfly_policy.backbones.base import SlowTokens
+from xfly_policy.model.controller import Sampler
 from xfly_policy.model.layers import KVCache
-from xfly_policy.pilot import Pilot, Sampler
+from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_sim_bridge.simulator import Simulator
@@ -46,7 +47,7 @@ class Reading:
     """One pass of the slow path, and the N decisions that rested on it. Only their own rank has it."""
 
     slow: SlowTokens
-    keyframe_steps: list[int]  # as the pilot's
+    keyframe_steps: list[int]  # the pilot's slots
     contexts: np.ndarray  # (N,) rows of `slow`
     attempts: np.ndarray  # (N,)
     depths: np.ndarray  # (N,)
@@ -61,16 +62,17 @@ def solver(policy: Policy, transitions: Transitions) -> Solver:
     controller = policy.network.controller
 
     def solve(noise: Tensor, memories: list[KVCache], kicks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        times = torch.arange(controller.steps, device=noise.device)[:, None] / controller.steps
-        chunk, states = noise, []
-        for step, time in enumerate(times, start=-transitions.first):
-            velocity = controller.velocity(chunk, time, memories)
-            if step < 0:
-                chunk = chunk + velocity / controller.steps
-                continue
+        states = []
+
+        def step(number: int, chunk: Tensor, velocity: Tensor) -> Tensor:
+            stochastic = number - transitions.first
+            if stochastic < 0:
+                return chunk + velocity / controller.steps
             states.append(chunk)
             with torch.autocast(noise.device.type, enabled=False):
-                chunk = transitions.mean(chunk, velocity, step) + kicks[:, step]
+                return transitions.mean(chunk, velocity, stochastic) + kicks[:, stochastic]
+
+        chunk = controller.sample(noise, memories, step)
         invalid = ~chunk.isfinite().flatten(1).all(dim=1)
         return chunk.masked_fill(invalid[:, None, None], 0), torch.stack(states, dim=1), invalid
 
@@ -135,7 +137,7 @@ class _Recorder:
             attempts, depths = self.first + rows, np.full_like(rows, depth)
             kicks = self.kicks[to_device(attempts, noise.device), depth]
             chunk, states, invalid = self.solve(noise, memories, kicks)
-            read = pilot.slow, pilot.keyframe_steps, pilot.slow_rows
+            read = pilot.slow, pilot.keyframe_slots, pilot.slow_rows
             self.decisions.append(Reading(*read, attempts, depths, pilot.frame, states, kicks, invalid))
             return chunk
 

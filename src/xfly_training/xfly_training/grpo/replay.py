@@ -13,7 +13,7 @@ from xfly_policy.model.motion import observe_motion
 from xfly_policy.model.network import Heads, Network, Observation
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
-from xfly_training.engine.compiling import WORTH_COMPILING, compile_blocks, launch_bound, replayed_training
+from xfly_training.engine.compiling import WORTH_COMPILING, accelerate, replayed_training
 from xfly_training.grpo.credit import Credit
 from xfly_training.grpo.groups import Reading
 from xfly_training.grpo.settings import Grpo
@@ -37,9 +37,9 @@ class Replay:
             else LONGEST_RUN
         )
         self.runs_at_once = max((settings.fit.shard or easy_shard(policy)) // self.run, 1)
-        whole = launch_bound(policy) and self.runs_at_once % WORTH_COMPILING == 0
+        whole = policy.backbone.launch_bound and self.runs_at_once % WORTH_COMPILING == 0
         self.granule = WORTH_COMPILING if whole else 1
-        self.learn = replayed_training(policy, self._learn)
+        self.learn = replayed_training(self._learn) if policy.backbone.launch_bound else self._learn
 
     def backward(self, flights: FlightBatch, readings: list[Reading], credit: Credit) -> Tensor:
         """Add the gradient of this rank's decisions. Returns their part of the KL terms."""
@@ -125,5 +125,5 @@ def _frozen_copy(policy: Policy) -> Network:
     """Built anew, because a deep copy's compiled blocks would still run the original's weights."""
     twin = Policy(policy.config, str(policy.device), copy.copy(policy.backbone))
     twin.network.load_state_dict(policy.network.state_dict())
-    compile_blocks(twin)
+    accelerate(twin)
     return twin.network

@@ -10,8 +10,7 @@ from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
 from xfly_core.goals import Goals
 from xfly_policy.policy import Policy
-from xfly_policy.runtime.devices import to_device
-from xfly_training.data.batches import Mixture, Source, perceive
+from xfly_training.data.batches import Mixture, Source, predict
 from xfly_training.data.mapped import MappedSource
 from xfly_training.data.samples import POINTS, Routes, Samples, expert_samples
 from xfly_training.data.simulated import SimulatedSource
@@ -136,18 +135,14 @@ def _collect(policy: Policy, settings: Dagger, data: DataSources, routes: Routes
     return samples
 
 
-@torch.no_grad()
 def speed_error(policy: Policy, source: Source, windows: int) -> float:
     """The mean error in step length, in metres, on the same windows and noise each time."""
-    controller, size = policy.network.controller, min(flights_at_once(policy), windows, 256)
+    size = min(flights_at_once(policy), windows, 256)
     errors = []
     for index in range(-(-windows // size)):
         drawn = source.draw([index], size, 1)
-        noise = to_device(np.random.default_rng(index).standard_normal(drawn.controls.shape), policy.device)
-        with policy.autocast():
-            chunk = controller.sample(noise, controller.key_values(perceive(policy, drawn).tokens))
-        steps = np.linalg.norm(
-            [chunk.cpu().numpy()[..., :3] * policy.config.control_scale[:3], drawn.controls[..., :3]], axis=-1
-        )
+        noise = np.random.default_rng(index).standard_normal(drawn.controls.shape)
+        controls = predict(policy, drawn, noise)[0]
+        steps = np.linalg.norm([controls[..., :3], drawn.controls[..., :3]], axis=-1)
         errors.append(np.abs(steps[0] - steps[1]).mean())
     return ranks.gather(float(np.mean(errors)))[0]

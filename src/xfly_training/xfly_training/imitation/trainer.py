@@ -14,7 +14,7 @@ from xfly_policy.model.network import Observation
 from xfly_policy.policy import Policy
 from xfly_training.data.batches import Mixture, observe
 from xfly_training.engine import ranks
-from xfly_training.engine.compiling import replayed_training
+from xfly_training.engine.compiling import network_is_the_cost, replayed_training
 from xfly_training.engine.optimiser import Optimiser
 from xfly_training.engine.run_dir import RunDir
 from xfly_training.engine.train_state import TrainState, copied_weights, finite_metrics
@@ -111,7 +111,7 @@ class Learner:
 
     def __init__(self, policy: Policy, settings: Fit) -> None:
         self.policy, self.settings = policy, settings
-        self.backward = replayed_training(policy, self._backward)
+        self.backward = replayed_training(self._backward) if network_is_the_cost(policy) else self._backward
 
     def add_gradient(self, mixture: Mixture, seed: list[int]) -> dict[str, Tensor]:
         """Of this rank's shards of one batch. Returns the last shard's terms."""

@@ -7,7 +7,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer, SiglipModel
 
 from xfly_core.errors import InputError, require
-from xfly_policy.backbones.base import pretrained
+from xfly_policy.backbones.hub import pretrained
 
 
 def load_siglip(name: str) -> tuple[Any, Any]:
