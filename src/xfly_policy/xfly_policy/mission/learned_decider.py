@@ -17,6 +17,7 @@ from xfly_policy.runtime.preparation import cropped_fov
 # Degrees outside the lenses and pitches of training.
 TOLERANCE = 1.0  # beyond this it is reported
 FAR_OUTSIDE = 20.0  # and beyond this the mission is refused
+LEAN = 30.0  # by which a braking vehicle tilts its camera
 
 
 class LearnedDecider:
@@ -31,7 +32,7 @@ class LearnedDecider:
         self._pilot = Pilot(self._policy, [instruction], pose[None], [self._seed], self._k)
 
     def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
-        if camera and self._pilot.step == 0 and (remarks := self._unlike_training(camera, FAR_OUTSIDE)):
+        if camera and self._pilot.step == 0 and (remarks := self._unlike_training(camera, FAR_OUTSIDE, LEAN)):
             raise Fault("camera_unsuited", remarks)
         decision = self._pilot.decide(self._policy.prepare(rgb[None], camera))
         return Proposal(
@@ -39,6 +40,7 @@ class LearnedDecider:
             float(decision.stop_probability[0]),
             bool(decision.stop[0]),
             bool(decision.gave_up[0]),
+            landmark=None if decision.landmark is None else tuple(decision.landmark[0].tolist()),
         )
 
     def advance(self, executed: np.ndarray) -> None:
@@ -47,20 +49,20 @@ class LearnedDecider:
     def caution(self, camera: Camera | None, pitch: float) -> str:
         """How a camera differs from those seen in training, if it does."""
         trained = self._policy.config.camera
-        remarks = self._unlike_training(replace(camera or trained, pitch=pitch), TOLERANCE)
+        remarks = self._unlike_training(replace(camera or trained, pitch=pitch), TOLERANCE, TOLERANCE)
         assumed = (
             "" if camera else f"no calibrated CameraInfo, so the lens is taken as {trained.fov:g} degrees"
         )
         return "; ".join(filter(None, [assumed, remarks]))
 
-    def _unlike_training(self, camera: Camera, tolerance: float) -> str:
+    def _unlike_training(self, camera: Camera, tolerance: float, pitch_tolerance: float) -> str:
         config = self._policy.config
         if self._policy.backbone.searches:
             fov = _outside("the field of view", camera.fov, config.fov_range, tolerance)
         else:
             cropped = cropped_fov(camera, config.camera)
             fov = _outside("the field of view after cropping", cropped, config.fov_range, tolerance)
-        pitch = _outside("camera_pitch", camera.pitch, config.pitch_range, tolerance)
+        pitch = _outside("camera_pitch", camera.pitch, config.pitch_range, pitch_tolerance)
         return "; ".join(filter(None, [fov, pitch]))
 
 

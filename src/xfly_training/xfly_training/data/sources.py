@@ -66,7 +66,7 @@ class DataSources:
     def held_out(self, count: int) -> list[Task]:
         """Tasks that are never trained on, for choosing weights."""
         if self.world.tasks is None:
-            return open_world(self.world).tasks("val", count, 0)
+            return open_world(self.world).training_tasks("val", count, 0)
         return self._listed[1][:count]
 
     def demonstrations(self, policy: Policy, routes: int, seed: list[int]) -> Mixture:

@@ -14,7 +14,7 @@ WORTH_A_PROCESS = 2048  # tasks
 
 
 def _make(world: World, count: int, seed: list[int]) -> list[Task]:
-    return open_world(world).tasks("train", count, int(np.random.default_rng(seed).integers(2**62)))
+    return open_world(world).training_tasks("train", count, int(np.random.default_rng(seed).integers(2**62)))
 
 
 class TaskPrefetcher:
