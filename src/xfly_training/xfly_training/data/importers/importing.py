@@ -100,7 +100,8 @@ def _require_apart(sources: Sources, options: ImportOptions) -> None:
 
 
 def _flight_jobs(sources: Sources, options: ImportOptions) -> Iterator[_Job]:
-    rows: dict[Bag | Video, list[TimeRange]] = {flight: [] for flight in (*sources.bags, *sources.videos)}
+    flights: list[Bag | Video] = [*sources.bags, *sources.videos]
+    rows: dict[Bag | Video, list[TimeRange]] = {flight: [] for flight in flights}
     for row in read_time_ranges(options.table) if options.table else ():
         named = [flight for flight in rows if not row.bag or row.bag in flight.aliases]
         require(named, f"{options.table} names the bag {row.bag!r}, which is not among the paths")

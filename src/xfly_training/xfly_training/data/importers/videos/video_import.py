@@ -4,7 +4,7 @@ import logging
 from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from xfly_core.camera import Camera
 from xfly_core.errors import InputError, require
@@ -110,9 +111,7 @@ def _frame_times(path: Path) -> tuple[np.ndarray, np.ndarray, bool]:
     """Each frame's seconds from the first and its own tick, and whether the file ends before it should."""
     ticks = array("q")
     try:
-        with path.open("rb") as file, av.open(file, metadata_errors="ignore") as container:
-            require(container.streams.video, "it holds no video")
-            stream = container.streams.best("video")
+        with _opened(path) as (container, stream):
             with suppress(av.FFmpegError):  # what comes before the damage is kept
                 for packet in container.demux(stream):
                     if packet.size and not packet.is_discard and packet.pts is not None:
@@ -136,36 +135,48 @@ def _promised_length(container: Any, stream: Any) -> float:
 
 def _pictures(path: Path, fov: float, wanted: set[int]) -> Iterator[Picture]:
     last = max(wanted)
-    with path.open("rb") as file, av.open(file, metadata_errors="ignore") as container:
-        stream = container.streams.best("video")
+    with _opened(path) as (container, stream):
         stream.thread_type = "AUTO"
         stretch = float(stream.sample_aspect_ratio or 1)  # of a pixel
-        for frame in _frames(container, stream):
+        converter = VideoReformatter()  # a frame's own would be set up anew each time
+        for frame in _frames(container, stream, wanted):
             if frame.pts in wanted and not frame.is_corrupt:
-                yield frame.pts, partial(_upright_picture, frame, stretch, fov)
+                rgb = converter.reformat(frame, format="rgb24").to_ndarray()
+                yield frame.pts, partial(_upright_picture, rgb, frame.rotation, stretch, fov)
             if frame.pts == last:
                 return
 
 
-def _frames(container: Any, stream: Any) -> Iterator[Any]:
-    """Every frame that can be decoded; the episodes report the others."""
+def _frames(container: Any, stream: Any, wanted: set[int]) -> Iterator[Any]:
+    """The wanted frames and those that they rest on, as far as they can be decoded."""
+    decoder = stream.codec_context
+    is_avi = container.format.name == "avi"  # it times frames in the order of storage, not of showing
     ticks: deque[int] = deque()
     with suppress(av.FFmpegError):
         for packet in container.demux(stream):
-            ticks.append(packet.pts)
+            if decoder.codec.intra_only and packet.size and packet.pts not in wanted:
+                continue
+            if is_avi:
+                ticks.append(packet.pts)
+            elif decoder.name == "h264":
+                decoder.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
             with suppress(av.FFmpegError):
                 for frame in packet.decode():
-                    tick = ticks.popleft() if ticks else None
-                    if (
-                        container.format.name == "avi"
-                    ):  # it times frames in the order of storage, not of showing
-                        frame.pts = tick
+                    frame.pts = ticks.popleft() if ticks else frame.pts
                     yield frame
 
 
-def _upright_picture(frame: Any, stretch: float, fov: float) -> tuple[np.ndarray, Camera]:
+def _upright_picture(rgb: np.ndarray, degrees: int, stretch: float, fov: float) -> tuple[np.ndarray, Camera]:
     """A camera that hangs upside down stores its frames so, and notes the angle for players."""
-    quarter_turns = round(frame.rotation / 90)
-    aspect = stretch * frame.width / frame.height
-    rgb = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), quarter_turns))
-    return rgb, Camera(1 / aspect if quarter_turns % 2 else aspect, fov)
+    quarter_turns = round(degrees / 90)
+    aspect = stretch * rgb.shape[1] / rgb.shape[0]
+    camera = Camera(1 / aspect if quarter_turns % 2 else aspect, fov)
+    return np.ascontiguousarray(np.rot90(rgb, quarter_turns)), camera
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
+    """A file's container and its main video stream."""
+    with path.open("rb") as file, av.open(file, "r", metadata_errors="ignore") as container:
+        require(container.streams.video, "it holds no video")
+        yield container, container.streams.best("video")
