@@ -52,8 +52,13 @@ class Video:
         shown = [*np.searchsorted(seconds, np.arange(0, seconds[-1], pace / RATE)), len(seconds) - 1]
         captions = [*(f"{seconds[index]:.0f} s" for index in shown[:-1]), result]
         frames = self._frames(shown, captions, FlightMap(briefing, np.array(self._poses), SIDE), instruction)
+        encoded = io.BytesIO()  # encoders hide a full disk, or report it as an error of their own
+        if movie:
+            _encode_movie(encoded, frames)
+        else:
+            _encode_animation(encoded, frames, kind=path.suffix.removeprefix("."))
         with atomic(path) as scratch:
-            (_write_movie if movie else _write_animation)(scratch, frames)
+            scratch.write_bytes(encoded.getbuffer())
 
     def _frames(
         self, shown: list[int], captions: list[str], chart: FlightMap, instruction: str
@@ -75,9 +80,9 @@ class Video:
             yield frame
 
 
-def _write_movie(path: Path, frames: Iterator[Image.Image]) -> None:
-    """H.264, which browsers play. PyAV raises if the disk fills, where OpenCV would say nothing."""
-    with path.open("wb") as file, av.open(file, "w", format="mp4") as movie:
+def _encode_movie(file: io.BytesIO, frames: Iterator[Image.Image]) -> None:
+    """H.264, which browsers play."""
+    with av.open(file, "w", format="mp4") as movie:
         stream = movie.add_stream("libx264", RATE, options={"preset": "veryfast"})
         for number, frame in enumerate(frames):
             if not number:
@@ -88,10 +93,7 @@ def _write_movie(path: Path, frames: Iterator[Image.Image]) -> None:
         movie.mux(stream.encode())
 
 
-def _write_animation(path: Path, frames: Iterator[Image.Image]) -> None:
+def _encode_animation(file: io.BytesIO, frames: Iterator[Image.Image], kind: str) -> None:
     first, *rest = frames
     durations = [1000 // RATE] * len(rest) + [1000 * LAST_FRAME_SECONDS]
-    encoded = io.BytesIO()  # Pillow's own writes to a file can fall short unnoticed
-    kind = path.suffix.removeprefix(".")
-    first.save(encoded, kind, save_all=True, append_images=rest, duration=durations, loop=0, quality=60)
-    path.write_bytes(encoded.getvalue())
+    first.save(file, kind, save_all=True, append_images=rest, duration=durations, loop=0, quality=60)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,12 +71,26 @@ def _words(text: str) -> str:
     return " ".join(re.sub(r"[-_.,;:!?'\"()]", " ", text.casefold()).split())
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict:
+    """Both parsers would keep the last of two equal keys, and so lose a landmark in silence."""
+    for key, count in Counter(key for key, _ in pairs).most_common(1):
+        require(count == 1, f"it has the key {key!r} twice")
+    return dict(pairs)
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves `no` and `007` as text."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict:
+        return _without_repeats([(str(key), value) for key, value in self.construct_pairs(node, deep)])
+
+
 def _parsed(path: Path) -> Any:
     text = read_text(path)
     try:
         if path.suffix.lower() in (".json", ".geojson"):
-            return json.loads(text)
-        return yaml.load(text, yaml.BaseLoader)  # which leaves `no` and `007` as text
+            return json.loads(text, object_pairs_hook=_without_repeats)
+        return yaml.load(text, _TextLoader)
     except (ValueError, RecursionError, yaml.YAMLError) as error:
         raise InputError(f"{path} cannot be read: {' '.join(str(error).split())}") from None
 
@@ -158,33 +173,39 @@ def _points(listed: Any) -> np.ndarray:
 
 
 def _in_site(points: np.ndarray, site: Site) -> np.ndarray:
-    """Points in the site's metres, from those, from its file's own coordinates, or from degrees."""
+    """Points in the site's metres: from those, from its file's own coordinates, or from degrees."""
     low, high = site.bounds[:, :2]
-    readings = [points, points - site.shift[:2]]
-    could_be_degrees = (np.abs(points) <= (180, 90)).all()
-    if site.origin and could_be_degrees:
-        on_earth = earth.earth_centred(points[:, 0], points[:, 1], site.floor)
-        to_site = earth.to_local(*site.origin)
-        readings.insert(0, on_earth @ to_site[:2, :3].T + to_site[:2, 3])
-    for reading in readings:
-        if ((reading.max(axis=0) >= low) & (reading.min(axis=0) <= high)).all():
-            # No one places a single point to a tenth of a millimetre, or draws so small a shape.
-            fine = np.ptp(reading, axis=0).any() or (reading.round(3) != reading).all()
-            if reading is not points or not (
-                could_be_degrees and fine and np.ptp(reading, axis=0).max() < _TINY
-            ):
-                return reading
     x, y = points[0]
-    if could_be_degrees and np.ptp(points, axis=0).max() < _TINY and (points.round(3) != points).any():
-        require(
-            site.origin, "it is in degrees, but the site has no place on Earth; use the top view's metres"
-        )
-        assert site.origin
-        raise InputError(
+    if _are_degrees(points, site):
+        if not site.origin:
+            raise InputError(
+                "it is in degrees, but the site has no place on Earth; use the top view's metres"
+            )
+        to_site = earth.to_local(*site.origin)
+        on_earth = earth.earth_centred(points[:, 0], points[:, 1], site.floor)
+        readings = [on_earth @ to_site[:2, :3].T + to_site[:2, 3]]
+        complaint = (
             f"it lies at longitude {x:.5f}, latitude {y:.5f}, but the site is at "
             f"{site.origin[0]:.5f}, {site.origin[1]:.5f}; longitude comes first"
         )
-    raise InputError(
-        f"it lies at ({x:g}, {y:g}), outside the site, whose x is from {low[0]:.0f} to {high[0]:.0f} "
-        f"and y from {low[1]:.0f} to {high[1]:.0f}"
-    )
+    else:
+        readings = [points, points - site.shift[:2]]
+        complaint = (
+            f"it lies at ({x:g}, {y:g}), outside the site, whose x is from {low[0]:.0f} to {high[0]:.0f} "
+            f"and y from {low[1]:.0f} to {high[1]:.0f}"
+        )
+    for reading in readings:
+        if ((reading.max(axis=0) >= low) & (reading.min(axis=0) <= high)).all():
+            return reading
+    raise InputError(complaint)
+
+
+def _are_degrees(points: np.ndarray, site: Site) -> bool:
+    extent = np.ptp(points, axis=0).max()
+    if np.abs(points).max() > 180 or extent >= _TINY:
+        return False
+    if extent > 0:
+        return True
+    if site.origin:  # a single point has no size to tell by, but lies near the site's place, in either order
+        return bool(np.abs(np.sort(points[0]) - np.sort(site.origin)).max() < _TINY)
+    return bool((points.round(3) != points).all())  # no one gives metres to a tenth of a millimetre

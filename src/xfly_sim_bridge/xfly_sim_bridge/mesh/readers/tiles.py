@@ -55,13 +55,12 @@ def read_tileset(path: Path, sources: Sources, budget: int = TRIANGLE_BUDGET) ->
         reader = _Reader(sources)
         root = _root_of(sources.read(path), path, _Tile({}, (), np.eye(4), "y", adds=False))
         parts = reader.refined(root, budget)
-        centre = _centre(root)
+        require(parts or not reader.left_out, f"no tile could be read; {''.join(reader.left_out[:1])}")
+        return Tileset(parts, _centre(root), reader.left_out)
     except InputError:
         raise
     except DAMAGE as error:
         raise InputError(f"it is not a 3D Tiles tileset ({type(error).__name__}: {error})") from None
-    require(parts or not reader.left_out, f"no tile could be read; {''.join(reader.left_out[:1])}")
-    return Tileset(parts, centre, reader.left_out)
 
 
 def _root_of(data: bytes, path: Path, outer: _Tile) -> _Tile:

@@ -106,7 +106,7 @@ def _bounds_in_front(a: Vector, b: Vector, c: Vector, window: Window) -> tuple[f
     """Left, right, top and bottom of the part of a triangle that is in front of the camera."""
     left, right, top, bottom = NEVER, -NEVER, NEVER, -NEVER
     for start, end in ((a, b), (b, c), (c, a), (b, a), (c, b), (a, c)):
-        if end[2] > _NEAR:
+        if max(start[2], end[2]) > _NEAR:
             point = start if start[2] > _NEAR else mix(start, end, (_NEAR - start[2]) / (end[2] - start[2]))
             column, row = point[0] / max(point[2], _NEAR), point[1] / max(point[2], _NEAR)
             left, right, top, bottom = min(left, column), max(right, column), min(top, row), max(bottom, row)
