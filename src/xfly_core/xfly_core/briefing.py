@@ -17,6 +17,7 @@ class Briefing:
     welcome: str  # where the drone is, and what one might tell it there
     task: Task  # its route is the start alone where the goal is unknown; its instruction may be empty
     map: Map | None = None
+    files: tuple[str, ...] = ()  # that the world was read from, which no output may replace
 
     @property
     def route(self) -> np.ndarray:

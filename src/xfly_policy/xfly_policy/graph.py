@@ -17,7 +17,7 @@ from xfly_core.settings import Settings, option, option_for, setting
 from xfly_policy.autopilot.ports import Address
 from xfly_policy.autopilot.settings import LinkSettings
 from xfly_policy.follower.settings import FollowerSettings, Idle
-from xfly_policy.mission.settings import NAME_A_CHECKPOINT, SHIPPED, DriverSettings, PolicySettings
+from xfly_policy.mission.settings import NAME_A_CHECKPOINT, DriverSettings, PolicySettings
 from xfly_policy.parameter_file import ParameterFile
 
 POLICY, FOLLOWER = "xfly_policy.ros.policy_node", "xfly_policy.ros.follower_node"
@@ -48,7 +48,7 @@ class Graph(World, Settings):
 
     instruction: str = setting("", "What to do. On a simulator, the task's own instruction by default")
     index: int = setting(0, "Which task of the task file to fly", 0, 10**7)
-    checkpoint: str = setting("", "A checkpoint folder, or `shipped`: the embedded simulator's default")
+    checkpoint: str = setting("", "A folder, `shipped` (the default in a city) or `open` (in a site)")
     device: str | None = option_for(PolicySettings, "device")
     k: int | None = option_for(DriverSettings, "k")
     cruise_speed: float | None = option_for(FollowerSettings, "cruise_speed")
@@ -99,8 +99,8 @@ class Graph(World, Settings):
         require(not re.search("[\ud800-\udfff]", self.instruction), "the instruction is not valid UTF-8")
         vehicle_nodes = self.vehicle_nodes()
         defaults: dict = {"simulated": self.simulated}
-        if self.rendered and self.sim == "embedded":
-            defaults["checkpoint"] = SHIPPED
+        if self.rendered and self.default_checkpoint:
+            defaults["checkpoint"] = self.default_checkpoint
         else:
             require(self.checkpoint or self.parameter_file().sets("policy", "checkpoint"), NAME_A_CHECKPOINT)
         options = self._given("instruction checkpoint device k autostart use_compressed") | self._shared()
@@ -114,8 +114,8 @@ class Graph(World, Settings):
         defaults: dict = {"enabled": True} if self.harmless else {}
         if self.autopilot == "mavros":
             defaults["idle"] = "airborne"
-        if self.simulated and self.sim != "embedded":
-            defaults["min_altitude"] = -10_000.0  # z = 0 is not the ground in OpenFly's scenes
+        if self.simulated and self.kind != "city":
+            defaults["min_altitude"] = -10_000.0  # elsewhere, z = 0 is not the ground
         follower = self._flying_node(FOLLOWER, self._given("idle") | self._shared(), defaults)
         return [follower, *self._links(), *self._bridges()]
 
@@ -166,7 +166,7 @@ class Graph(World, Settings):
     def _bridges(self) -> list[NodeProcess]:
         if not self.rendered:
             require(
-                self.sim in ("embedded", "none") and not (self.tasks or self.scene or self.endpoints),
+                self.sim in ("embedded", "none") and self.world_parameters().keys() <= {"sim"},
                 "with an autopilot or no simulator there are no tasks, scenes or endpoints to choose",
             )
             return []
@@ -184,10 +184,7 @@ class Graph(World, Settings):
         )
         require(self.tasks or not self.index, "index needs a task file")
         options = self._given("speedup camera_width camera_height camera_pitch")
-        world = {"endpoints": " ".join(self.endpoints), "scene": self.scene, "tasks": self.tasks}
-        options |= {name: str(value) for name, value in world.items() if value}
-        if self.sim != "embedded":
-            options["sim"] = self.sim
+        options |= self.world_parameters()
         if self.tasks:
             options["index"] = self.index
         if self.instruction:

@@ -46,6 +46,11 @@ class WorldSource(ABC):
         return None
 
     @property
+    def cautions(self) -> list[str]:
+        """Lines about what is missing from it."""
+        return []
+
+    @property
     def files(self) -> Sequence[str]:
         """Those that it is read from, which no output may replace."""
         return [str(file) for file in (self.options.scene, self.options.landmarks) if file]

@@ -9,11 +9,12 @@ from pathlib import Path
 from xfly_core.errors import require
 from xfly_core.options import World
 from xfly_core.processes import NodeProcess
-from xfly_core.settings import Settings, setting
+from xfly_core.settings import Settings, option, setting
 from xfly_policy.graph import Graph
 
 EXPERT, RECORDER = "xfly_training.ros.expert_node", "xfly_training.ros.recorder_node"
 NEW_TASKS = 20
+SPEEDUP = 20.0
 _BRIDGE_ONLY = ("sim", "endpoints")
 _OPEN_SKY = {"fence_radius": 10_000.0, "max_climb": 1000.0, "max_descent": 1000.0}
 
@@ -30,8 +31,10 @@ class Collection(World, ExpertSettings):
     """Fly the expert on a ROS 2 graph, task after task. Exits 1 if no flight reaches STOP."""
 
     out: str = setting("", "A new folder to record a bag into; empty leaves that to `ros2 bag record`")
-    speedup: float = setting(20.0, "Simulated seconds in a real one, at most", 0.01, 1000)
-    camera_height: int = setting(448, "Of the simulated camera, in pixels", 16, 4096)
+    speedup: float | None = option(
+        float, f"Simulated seconds in a real one; {SPEEDUP:g} by default", 0.01, 1000
+    )
+    camera_height: int | None = option(int, "Of the simulated camera, in pixels", 16, 4096)
     namespace: str = setting("", "Of all nodes and topics")
     params_file: str = setting("", "A ROS parameter file for all nodes, such as for wind or pose noise")
 
@@ -51,8 +54,12 @@ class Collection(World, ExpertSettings):
         choice = {entry.name: vars(self)[entry.name] for entry in fields(ExpertSettings)}
         return [
             *([recorder(graph, self.out)] if self.out else []),
-            replace(follower, parameters={**follower.parameters, **_OPEN_SKY}),
-            replace(bridge, parameters={**bridge.parameters, "announce_task": False, "publish_depth": False}),
+            replace(follower, defaults={**follower.defaults, **_OPEN_SKY}),
+            replace(
+                bridge,
+                parameters={**bridge.parameters, "announce_task": False, "publish_depth": False},
+                defaults={"speedup": SPEEDUP},
+            ),
             graph.node(EXPERT, world | choice | {"await_recorder": bool(self.out)}),
         ]
 

@@ -132,7 +132,7 @@ def test_bad_input_is_named(site, capsys, command, cause):
 
 def briefed(**settings):
     settings = WorldSettings(scene="yard.obj", view_file="view.png", briefing_map=True, **settings)
-    brief(settings, choose_task(settings), None, np.zeros((4, 4, 3), np.uint8)).save(Path("briefing"))
+    brief(settings, choose_task(settings), np.zeros((4, 4, 3), np.uint8)).save(Path("briefing"))
     return Briefing.load(Path("briefing"))
 
 

@@ -57,6 +57,7 @@ class Fly(Graph):
             self.video,
             tasks=self.tasks,
             scene=self.scene,
+            landmarks=self.landmarks,
             parameter_file=self.params_file,
             checkpoint=self.checkpoint,
             installed_package=Path(xfly_policy.__file__).parent,  # it holds the bundled checkpoints

@@ -14,8 +14,7 @@ from rich.text import Text
 
 from xfly_core.briefing import Briefing
 from xfly_core.errors import InputError, require
-from xfly_core.files import write_json
-from xfly_core.geometry import distance
+from xfly_core.files import require_apart, write_json
 from xfly_core.images import to_rgb
 from xfly_core.message_values import stamp_of
 from xfly_core.missions import Status
@@ -38,15 +37,15 @@ def fly(graph: Graph, json: Path | None, video: Path | None) -> int:
         watching(graph) as monitor,
         ExitStack() as stack,
     ):
-        run = GraphRun(graph, monitor, Path(name), stack, filming=video is not None)
+        run = GraphRun(graph, monitor, Path(name), stack, json, video)
         run.start()
         # A real vehicle needs its setpoints after the mission too, and may be given further ones.
         if not graph.simulated and (graph.autopilot != "none" or not graph.instruction):
-            run.serve(json, video)
+            run.serve()
         run.follow()
         stack.close()
         require(monitor.status.reason.name != "bad_instruction", monitor.status.reason.detail)
-        run.report(json, video)
+        run.report()
         return 0 if run.stopped else 1
 
 
@@ -57,19 +56,28 @@ class PatientConsole(Console):
 
 
 class GraphRun:
-    def __init__(self, graph: Graph, monitor: Monitor, folder: Path, stack: ExitStack, filming: bool) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        monitor: Monitor,
+        folder: Path,
+        stack: ExitStack,
+        json: Path | None,
+        video: Path | None,
+    ) -> None:
         self._graph, self._monitor, self._folder, self._stack = graph, monitor, folder, stack
         self._console = PatientConsole(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._processes: dict[str, subprocess.Popen] = {}
         self._briefing: Briefing | None = None
         self._video = Video()
-        self._filming = filming
+        self._outputs = json, video
+        self._filming = video is not None
         self._failure = ""  # a process has died
         self._reported = ""  # the last mission whose end was reported
         self._shown: dict[str, object] = {}
         self._status_time = time.monotonic()
         monitor.on_status = self._on_status
-        if filming:
+        if self._filming:
             topics.OVERLAY.subscribe(monitor.node, self._on_overlay)
 
     @property
@@ -94,18 +102,18 @@ class GraphRun:
         for other in nodes:
             if other.module in (BRIDGE, CAMERA):
                 briefing: dict = {
-                    "briefing_file": str(self._folder / "briefing.npz"),
+                    "briefing_file": str(self._folder / "briefing.pickle"),
                     "briefing_map": self._filming,
                 }
                 other = replace(other, parameters={**other.parameters, **briefing})
             self._start(other)
 
-    def serve(self, json: Path | None, video: Path | None) -> NoReturn:
+    def serve(self) -> NoReturn:
         """Report mission after mission. No error ends the setpoints that a vehicle may hang on."""
         while True:
             try:
                 self.follow()
-                self.report(json, video)
+                self.report()
             except Exception as error:
                 if not self._monitor.streamed:
                     raise
@@ -132,7 +140,8 @@ class GraphRun:
         self._show_news()
         self._reported = monitor.status.mission
 
-    def report(self, json: Path | None, video: Path | None) -> None:
+    def report(self) -> None:
+        json, video = self._outputs
         monitor, gap = self._monitor, self._distance_to_goal()
         cause = "a collision" if monitor.collided else self._failure or monitor.status.reason
         result = "STOP" if self.stopped else f"No STOP ({cause})"
@@ -180,10 +189,8 @@ class GraphRun:
 
     def _show_news(self) -> None:
         monitor, status = self._monitor, self._monitor.status
-        if self._briefing is None and (file := self._folder / "briefing.npz").exists():
-            self._briefing = Briefing.load(file)
-            self._status_time = time.monotonic()
-            self.say(self._briefing.welcome)
+        if self._briefing is None and (file := self._folder / "briefing.pickle").exists():
+            self._take_briefing(Briefing.load(file))
         ready = self._briefing or not self._graph.rendered
         if status.instruction and ready:
             self._say_once("instruction", status.instruction, f"Instruction: {status.instruction}", "bold")
@@ -198,6 +205,15 @@ class GraphRun:
             chance = f"STOP {monitor.stop_probability:4.0%}"
             line = ", ".join(filter(None, [f"  decision {monitor.decisions}: {chance}", self._whereabouts()]))
             self._say_once("decision", (status.mission, monitor.decisions), line)
+
+    def _take_briefing(self, briefing: Briefing) -> None:
+        self._briefing, self._status_time = briefing, time.monotonic()
+        require_apart(*self._outputs, scene=briefing.files)  # only the bridge knows a site's tiles
+        self.say(briefing.welcome)
+        require(
+            self._graph.instruction or briefing.task.instruction,
+            'name something in that view, as in "Fly to the red barn.", or give --landmarks',
+        )
 
     def _say_once(self, topic: str, value: object, text: str, style: str | None = None) -> None:
         if self._shown.get(topic) != value:
@@ -219,12 +235,8 @@ class GraphRun:
         return f"at ({x:.0f}, {y:.0f}, {z:.0f})" + ("" if gap is None else f", {gap:.0f} m from the goal")
 
     def _distance_to_goal(self) -> float | None:
-        goal = self._briefing.goal if self._briefing else None
-        return (
-            None
-            if goal is None or self._monitor.place is None
-            else float(distance(self._monitor.place, goal))
-        )
+        place = self._monitor.place
+        return None if self._briefing is None or place is None else self._briefing.distance_to_goal(place)
 
     def _on_status(self, _: Status) -> None:
         self._status_time = time.monotonic()

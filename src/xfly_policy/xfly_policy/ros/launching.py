@@ -13,23 +13,19 @@ from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 
 from xfly_core.errors import InputError, require
-from xfly_core.options import World
+from xfly_core.options import World, WorldParameters
 from xfly_core.processes import NodeProcess
 
-WORLD_ARGUMENTS = {
-    "sim": ("embedded", "The simulator: embedded, airsim, unrealcv or none"),
-    "endpoints": ("", "AirSim or UnrealCV servers as [SCENE=]HOST:PORT, with spaces between"),
-    "scene": ("", "An OpenStreetMap file, or an embedded city's name"),
-    "tasks": ("", "A task file in OpenFly's annotation format"),
-}
+WORLD_ARGUMENTS = [entry.name for entry in fields(WorldParameters)]
 Kind = TypeVar("Kind", bound=World)  # whose further fields are all `setting`s
 
 
 def declare_arguments(kind: type[World]) -> list[DeclareLaunchArgument]:
-    settings = {entry.name: (_as_text(entry.default), entry.metadata["help"]) for entry in _settings(kind)}
     return [
-        DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in (settings | WORLD_ARGUMENTS).items()
+        DeclareLaunchArgument(
+            entry.name, default_value=_as_text(entry.default), description=entry.metadata["help"]
+        )
+        for entry in [*_settings(kind), *fields(WorldParameters)]
     ]
 
 
@@ -42,10 +38,7 @@ def read_graph(context: LaunchContext, kind: type[Kind]) -> Kind:
             for entry in _settings(kind)
             if given[entry.name] or entry.default is not None
         },
-        sim=given["sim"],
-        endpoints=tuple(given["endpoints"].split()),
-        scene=given["scene"] or None,
-        tasks=Path(given["tasks"]) if given["tasks"] else None,
+        **vars(WorldParameters(**{name: given[name] for name in WORLD_ARGUMENTS}).world),
     )
 
 

@@ -16,7 +16,7 @@ class WorldSettings(WorldParameters):
     instruction: str = setting("", "In a site, start near the landmark that this names. It is not sent")
     announce_task: bool = setting(True, "Send the task's instruction once, when a mission driver is ready")
     view_file: str = setting(str(VIEW_FILE), "Where to save the view from the start; empty: nowhere")
-    briefing_file: str = setting("", "Where `xfly fly` expects the task's route and its welcome (.npz)")
+    briefing_file: str = setting("", "Where `xfly fly` expects the task's route and its welcome")
     briefing_map: bool = setting(False, "Draw a map into that file")
 
 

@@ -34,7 +34,7 @@ def choose_task(settings: WorldSettings) -> Task:
     return replace(task, poses=task.poses[:1])  # someone's own instruction, to come, has no known goal
 
 
-def brief(settings: WorldSettings, task: Task, _simulator: object, view: np.ndarray) -> Briefing:
+def brief(settings: WorldSettings, task: Task, view: np.ndarray) -> Briefing:
     """Save the view from the start, and gather the rest."""
     world = open_world(settings.world)
     place = settings.scene if settings.world.kind == "site" else task.scene
@@ -43,13 +43,14 @@ def brief(settings: WorldSettings, task: Task, _simulator: object, view: np.ndar
         path = Path(settings.view_file).expanduser()
         require_apart(path, scene=world.files, tasks=settings.tasks)
         lines[0] += _save_view(view, path)
+    lines += world.cautions
     if ideas := world.suggestions(task, SUGGESTIONS):
         lines += ["Instructions that make sense from here:", *(f"  {idea}" for idea in ideas)]
 
     margin = ROUTE_MARGIN if len(task.poses) > 1 and not task.absent else FREE_MARGIN
     shown = task.poses[:, :2] if task.outline is None else np.vstack([task.poses[:, :2], task.outline])
     drawn = world.top_view(task.scene, shown, MAP_SIZE, margin) if settings.briefing_map else None
-    return Briefing("\n".join(lines), task, drawn)
+    return Briefing("\n".join(lines), task, drawn, tuple(world.files))
 
 
 def _save_view(view: np.ndarray, path: Path) -> str:

@@ -20,7 +20,6 @@ from xfly_sim_bridge.mesh.readers.parts import Sources, Stamp, stamp_of
 from xfly_sim_bridge.mesh.site import Site
 
 _FORMAT = 1  # raise it when conversion changes
-_NAMED = 5  # tiles that a warning lists
 
 
 def open_site(file: str | Path, up: UpAxis = "auto") -> Site:
@@ -39,10 +38,8 @@ def _open(path: Path, up: str | None, _stamp: tuple[int, ...]) -> Site:
     key = hashlib.sha256(repr((_FORMAT, str(path.parent.resolve() / path.name), up)).encode()).hexdigest()
     folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "xfly" / "sites" / key[:16]
     site = _load(folder) or _convert_and_store(path, up, folder)
-    if site.left_out:
-        more = [f"and {len(site.left_out) - _NAMED} more"] if len(site.left_out) > _NAMED else []
-        heading = f"{path}: {len(site.left_out)} tiles were left out, and others stand in where they can:"
-        print("\n  ".join([heading, *site.left_out[:_NAMED], *more]), file=sys.stderr)
+    for line in site.cautions:
+        print(line, file=sys.stderr)
     return site
 
 

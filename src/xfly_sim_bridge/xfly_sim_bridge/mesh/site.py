@@ -8,6 +8,7 @@ from xfly_sim_bridge.mesh import rays
 from xfly_sim_bridge.mesh.layout import Mesh
 
 PREFIX = "site_"  # of every site's name
+_NAMED = 5  # tiles that a caution lists
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,13 @@ class Site:
     def bounds(self) -> np.ndarray:
         """(2, 3): its least and greatest coordinates."""
         return np.array(self.mesh.nodes[0].tolist()[:6]).reshape(2, 3)
+
+    @property
+    def cautions(self) -> list[str]:
+        """A few lines that name the tiles that were left out."""
+        lines = [f"Left out {line}" for line in self.left_out[:_NAMED]]
+        more = len(self.left_out) - _NAMED
+        return [*lines, f"Left out {more} more tiles, which `xfly site` lists"] if more > 0 else lines
 
     def distances(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """How far (..., 3) rays go before they meet the mesh, in their own lengths; inf if they never do."""

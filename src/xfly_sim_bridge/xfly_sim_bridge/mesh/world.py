@@ -78,6 +78,10 @@ class OwnSite(WorldSource):
         return Map(**vars(frame), rgb=top_view(self.site, frame))
 
     @property
+    def cautions(self) -> list[str]:
+        return self.site.cautions
+
+    @property
     def files(self) -> Sequence[str]:
         return [*super().files, *self.site.files]
 
