@@ -38,7 +38,7 @@ class StageNode(Node):
         view = self.sensors.render(task.scene, task.start)
         require(not view.failed[0], f"the simulator gave no frame of the scene {task.scene}")
         self._collides(task.scene, task.start, task.start)  # compiles the check before time starts
-        briefing = start.brief(self.world, task, self._simulator, view.rgb[0])
+        briefing = start.brief(self.world, task, view.rgb[0])
         self.get_logger().info(briefing.welcome)
         if self.world.briefing_file:
             briefing.save(Path(self.world.briefing_file))
