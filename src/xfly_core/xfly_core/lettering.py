@@ -1,18 +1,29 @@
-"""Draws users' text into pictures, in any script: each character in the first Noto font that has it."""
+"""Draws users' text into pictures, in any script: each character in the first system font that has it."""
 
 import functools
 import re
+import subprocess
+import sys
 import unicodedata
-from importlib.resources import files
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from PIL import Image, ImageDraw, ImageFont
 
 Colour = tuple[int, int, int]
-_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk")  # which hold nothing but the fonts
-_FIRST = "NotoSans[wght].ttf"
-_PROBE_SIZE = 16
-_NO_CHARACTER = "\U0010ffff"  # every font draws its box for this
+
+
+@dataclass(frozen=True, eq=False)
+class _Face:
+    file: str  # empty for the one built into Pillow
+    index: int
+    codes: tuple[range, ...]
+
+    def has(self, character: str) -> bool:
+        return any(ord(character) in codes for codes in self.codes)
+
+
+_BUILT_IN = _Face("", 0, (range(0x20, 0x7F),))
 
 
 def draw_text(
@@ -27,14 +38,14 @@ def draw_text(
     """One line, whose middle is level with `place`. An `edge` keeps it legible on any background."""
     pen, baseline = ImageDraw.Draw(image), place[1] + 0.35 * size
     left = place[0] - text_width(text, size) * {"left": 0, "centre": 0.5, "right": 1}[align]
-    for file, run in _runs(text):
-        font = _font(file, size)
+    for face, run in _runs(text):
+        font = _font(face, size)
         pen.text((left, baseline), run, colour, font, "ls", stroke_width=2 if edge else 0, stroke_fill=edge)
         left += font.getlength(run)
 
 
 def text_width(text: str, size: int) -> float:
-    return sum(_font(file, size).getlength(run) for file, run in _runs(text))
+    return sum(_font(face, size).getlength(run) for face, run in _runs(text))
 
 
 def wrapped(text: str, size: int, width: float, most: int) -> list[str]:
@@ -49,46 +60,62 @@ def wrapped(text: str, size: int, width: float, most: int) -> list[str]:
             elif len(lines) < most:
                 lines.append(piece)
             else:
-                return [*lines[:-1], lines[-1][:-2] + "\u2026"]
+                return [*lines[:-1], lines[-1][:-3] + "..."]
     return lines
 
 
-def _runs(text: str) -> list[tuple[str, str]]:
-    """Stretches of text, each with its font's file, from left to right."""
-    runs: list[tuple[str, str]] = []
-    for character in unicodedata.normalize("NFC", re.sub("[\ud800-\udfff]", "\ufffd", text)):
-        if runs and not character.isalpha() and _has(runs[-1][0], character):
-            file = runs[-1][0]  # a space or a mark stays with its word, which is shaped as a whole
+def _runs(text: str) -> list[tuple[_Face, str]]:
+    """Stretches of text, each with its font, from left to right."""
+    runs: list[tuple[_Face, str]] = []
+    for character in unicodedata.normalize("NFC", re.sub("[\ud800-\udfff]", "?", text)):
+        # A space or a mark stays with its word, which is shaped as a whole.
+        stays = runs and not character.isalpha() and runs[-1][0].has(character)
+        face = runs[-1][0] if stays else _face_for(character)
+        if runs and runs[-1][0] is face:
+            runs[-1] = face, runs[-1][1] + character
         else:
-            file = next((file for file in _files() if _has(file, character)), _files()[0])
-        if runs and runs[-1][0] == file:
-            runs[-1] = file, runs[-1][1] + character
-        else:
-            runs.append((file, character))
+            runs.append((face, character))
     first_letter = next((character for character in text if character.isalpha()), "a")
     return runs[::-1] if unicodedata.bidirectional(first_letter) in ("R", "AL") else runs
 
 
 @functools.cache
-def _files() -> list[str]:
-    found = [file for package in _PACKAGES for file in files(package).iterdir()]
-    upright = [file for file in found if file.name.endswith((".ttf", ".ttc")) and "Italic" not in file.name]
-    return [str(file) for file in sorted(upright, key=lambda file: (file.name != _FIRST, file.name))]
+def _face_for(character: str) -> _Face:
+    for face in _faces():
+        if face.has(character):
+            return face
+    _report_missing(unicodedata.name(character, "unnamed").split()[0])
+    return _faces()[0]
 
 
 @functools.cache
-def _font(file: str, size: int) -> ImageFont.FreeTypeFont:
-    font = ImageFont.truetype(file, size)
-    font.set_variation_by_axes([400])  # the regular weight
-    return font
+def _report_missing(script: str) -> None:
+    print(
+        f"No installed font has the {script} characters of this text, so they are drawn as boxes. "
+        "Install fontconfig and the Noto fonts, as by `apt install fontconfig fonts-noto`.",
+        file=sys.stderr,
+    )
 
 
 @functools.cache
-def _has(file: str, character: str) -> bool:
-    return _glyph(file, character) != _glyph(file, _NO_CHARACTER)
+def _faces() -> list[_Face]:
+    """The system's fonts, in the order in which fontconfig falls back on them."""
+    columns = "%{file}\t%{index}\t%{outline}\t%{charset}\n"
+    try:
+        listing = subprocess.check_output(
+            ["fc-match", "--sort", "--format", columns, "sans-serif"], text=True
+        )
+    except (OSError, subprocess.CalledProcessError):
+        listing = ""
+    faces = []
+    for file, index, outline, charset in (line.split("\t") for line in listing.splitlines()):
+        spans = [span.split("-") for span in charset.split()]  # as in "20-7e a0"
+        codes = tuple(range(int(span[0], 16), int(span[-1], 16) + 1) for span in spans)
+        if outline == "True":  # a bitmap font has only its own sizes
+            faces.append(_Face(file, int(index), codes))
+    return [*faces, _BUILT_IN]
 
 
 @functools.cache
-def _glyph(file: str, character: str) -> bytes:
-    unshaped = ImageFont.truetype(file, _PROBE_SIZE, layout_engine=ImageFont.Layout.BASIC)
-    return bytes(unshaped.getmask(character))
+def _font(face: _Face, size: int) -> Any:
+    return ImageFont.truetype(face.file, size, face.index) if face.file else ImageFont.load_default(size)
