@@ -22,8 +22,7 @@ from xfly_sim_bridge.embedded.splits import BENCHMARK_ROUTES, landmark_pairs, ma
 from xfly_sim_bridge.simulator import Frames, Simulator, Views
 from xfly_training.evaluation import evaluate
 from xfly_training.metrics import first_stop, score, summarise
-from xfly_training.rollout.flight import Flight
-from xfly_training.rollout.flying import route_seeds
+from xfly_training.rollout.flight import Flight, route_seeds
 
 SEED = 0  # the benchmark's
 PAIRS = 200

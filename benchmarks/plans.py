@@ -26,7 +26,7 @@ from xfly_policy.steps.manoeuvres import CLEARANCE
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.experts.arrival import ArrivalExpert
-from xfly_training.rollout.flying import route_seeds
+from xfly_training.rollout.flight import route_seeds
 from xfly_training.rollout.missions import FlownMission, OfflineMissions
 from xfly_training.verbs import achieved
 
@@ -38,7 +38,7 @@ TRIALS = {
     "reworded": "the same, in held-out phrasing",
     "paused": "the same, with one zero control in the middle of the first leg",
     "unstated": "one level leg, begun 60 to 180 degrees off its landmark, with no turn stated",
-    **{verb: "one level leg, with this verb" for verb in VERBS},
+    **dict.fromkeys(VERBS, "one level leg, with this verb"),
 }
 
 

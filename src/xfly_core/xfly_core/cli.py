@@ -13,6 +13,7 @@ VERBS = {
     "site": ("xfly_sim_bridge.commands.site", "draw your own site from above, to name things in it"),
     "tasks": ("xfly_sim_bridge.commands.tasks", "write tasks in the embedded city, or in a site"),
     "eval": ("xfly_training.commands.evaluate", "score a policy on tasks or on recorded flights"),
+    "compare": ("xfly_training.commands.compare", "compare two runs, flight by flight"),
     "train": ("xfly_training.commands.train", "train by BC, Recovery DAgger and Flow-GRPO"),
     "collect": ("xfly_training.commands.collect", "fly the expert on a ROS 2 graph, task after task"),
     "record": ("xfly_training.commands.record", "write an MCAP bag where `ros2 bag` is missing"),

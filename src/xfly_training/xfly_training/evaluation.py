@@ -1,9 +1,7 @@
 """Flies every task once. With a journal, an interrupted evaluation goes on where it stopped."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +11,10 @@ from xfly_core.goals import Goals
 from xfly_core.tasks import Task
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
-from xfly_training.rollout.flight import Flight
+from xfly_training.rollout.flight import Flight, route_seeds
 from xfly_training.rollout.flight_batch import FlightBatch
-from xfly_training.rollout.flying import fly, route_seeds
+from xfly_training.rollout.flying import fly
+from xfly_training.rollout.journal import append_flights, read_flights
 
 NEGLIGIBLE = 1e-4  # a flight that has arrived, and would still be flying with less chance than this, is ended
 
@@ -36,7 +35,7 @@ def evaluate(
     report: Callable[[int], None] = lambda done: None,
 ) -> list[Flight]:
     """The policy's flight of each task, for `metrics.summarise`. `report` hears how many are done."""
-    flown = _read_journal(journal) if journal and journal.exists() else {}
+    flown = read_flights(journal) if journal and journal.exists() else {}
     report(len(flown))
     by_lens = defaultdict(list)
     for index, task in enumerate(tasks):
@@ -50,7 +49,7 @@ def evaluate(
             flights = _fly_until_settled(policy, simulator, [tasks[index] for index in part], k, seed, radius)
             new = {index: flights.flight(row) for row, index in enumerate(part)}
             if journal:
-                _append(journal, {index: flight for index, flight in new.items() if not flight.failed})
+                append_flights(journal, {index: flight for index, flight in new.items() if not flight.failed})
             flown |= new
             report(len(flown))
     return [flown[index] for index in range(len(tasks))]
@@ -68,22 +67,3 @@ def _fly_until_settled(
         return arrived[rows] & (np.prod(1 - flights.stop_probability[rows], axis=1) < NEGLIGIBLE)
 
     return fly(policy, simulator, tasks, route_seeds(tasks, seed), k, settled)
-
-
-def _append(journal: Path, flights: dict[int, Flight]) -> None:
-    journal.parent.mkdir(parents=True, exist_ok=True)
-    lines = [
-        json.dumps([index, asdict(flight)], default=np.ndarray.tolist) for index, flight in flights.items()
-    ]
-    with journal.open("a") as file:
-        file.write("".join(f"\n{line}" for line in lines))  # a line cut short by a kill never joins the next
-
-
-def _read_journal(journal: Path) -> dict[int, Flight]:
-    records = [json.loads(line) for line in journal.read_text().splitlines() if line.endswith("}]")]
-    return {
-        index: Flight(
-            **fields | {name: np.array(fields[name]) for name in ("track", "anchors", "stop_probability")}
-        )
-        for index, fields in records
-    }

@@ -15,6 +15,7 @@ from xfly_policy.checkpoint import BUNDLED
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.commands import evaluate
+from xfly_training.commands.compare import paired_interval
 
 CONTRACT = {"episodes", "sr", "osr", "spl", "ne", "sr_deployed", "collision_rate", "anchor_reach"}
 CONTRACT |= {"dense_reach", "outcomes"}
@@ -127,7 +128,7 @@ def test_another_server_map_or_code_has_another_journal(monkeypatch):
     assert journal(endpoints=(first,)) != journal(endpoints=(second,))
     assert journal(endpoints=(first, second)) == journal(endpoints=(second, first))
     Path("code").mkdir()
-    monkeypatch.setattr(evaluate, "files", lambda package: Path("code"))
+    monkeypatch.setattr("xfly_training.rollout.journal.files", lambda package: Path("code"))
     for edited in Path("town.osm"), Path("code/module.py"):
         edited.write_text("before")
         before = journal(scene="town.osm")
@@ -182,3 +183,78 @@ def test_a_scene_that_the_city_lacks_is_named(capsys):
     write_tasks("tasks.json", [task_ahead(60, "env_ue_bigcity")])
     assert run(TOY) == 2
     assert "unknown scene 'env_ue_bigcity'" in capsys.readouterr().err.splitlines()[-1]
+
+
+OWN_POLICY = """
+import numpy as np
+from xfly_core.geometry import poses_after
+from xfly_policy.mission.decider import Proposal
+
+class Climber:
+    def begin(self, instruction, pose):
+        self.start = self.pose = pose
+
+    def decide(self, rgb, camera):
+        assert rgb.shape == (448, 448, 3) and camera.fov == 90
+        poses = poses_after(self.pose, np.tile([0, 0, 1.0, 0], (8, 1)))
+        return Proposal(poses, stop_probability=0.0, stop=self.pose[2] > self.start[2] + 5)
+
+    def advance(self, executed):
+        self.pose = executed[-1]
+"""
+
+
+def records(name):
+    return [json.loads(line) for line in Path(name).read_text().splitlines()]
+
+
+def test_a_users_own_class_is_flown_to_its_own_stop(capsys):
+    Path("climbing.py").write_text(OWN_POLICY)
+    write_tasks("tasks.json", read_tasks("tasks.json")[:2])
+    assert run("--policy climbing:Climber --k 3 --flights flights.jsonl") == 0
+    for record, task in zip(records("flights.jsonl"), read_tasks("tasks.json"), strict=True):
+        assert (record["task"], record["ending"], record["success"]) == (task.name, "stop", False)
+        assert record["path"][-1][2] == pytest.approx(task.start[2] + 6, abs=1e-3)
+    for name, cause in ("climbing:Diver", "cannot be imported"), ("json:JSONDecoder", "no method begin"):
+        assert run(f"--policy {name}") == 2
+        assert cause in capsys.readouterr().err
+
+
+def test_written_flights_score_the_same_when_read_back_and_are_compared_in_pairs(capsys):
+    flown = scores("--policy straight --flights straight.jsonl")
+    read = scores("--trajectories straight.jsonl")
+    assert read["collision_rate"] == flown["collision_rate"] > 0
+    assert (read["sr"], read["ne"]) == pytest.approx((flown["sr"], flown["ne"]), abs=0.01)
+    assert run("--policy expert --flights expert.jsonl") == 0
+    assert main(["compare", "straight.jsonl", "expert.jsonl"]) == 0
+    assert f"loses 0: {100 - flown['sr']:+.1f} points" in capsys.readouterr().out
+
+
+def test_a_trajectory_through_the_ground_fails_and_one_in_another_frame_or_missing_is_refused(capsys):
+    tasks = read_tasks("tasks.json")
+
+    def write(paths):
+        lines = [
+            json.dumps({"task": task.name, "path": path}) for task, path in zip(tasks, paths, strict=False)
+        ]
+        Path("paths.jsonl").write_text("\n".join(lines))
+
+    write([[list(task.start[:3]), [0, 0, -5], list(task.goal)] for task in tasks])
+    assert scores("--trajectories paths.jsonl")["collision_rate"] == 100
+    for paths, cause in (
+        ([[[0, 0, 0]]] * 20, "is its frame the same?"),
+        ([[[0, 0, 0]]], "no flight of 19 tasks"),
+    ):
+        write(paths)
+        assert run("--trajectories paths.jsonl") == 2
+        assert cause in capsys.readouterr().err
+
+
+def test_baselines_need_no_simulator_on_openflys_scenes():
+    write_tasks("tasks.json", [task_ahead(60, "env_airsim_16"), task_ahead(69, "env_ue_bigcity")])
+    assert scores("--policy straight --report report.html")["sr"] == scores("--policy expert")["sr"] == 100
+
+
+def test_the_paired_interval_of_two_runs_that_never_differ_is_not_empty():
+    assert paired_interval(0, 0, 98) == pytest.approx((-0.0277, 0.0277), abs=1e-4)
+    assert paired_interval(19, 9, 98) == pytest.approx((0.1 - 0.1055, 0.1 + 0.1055), abs=1e-4)

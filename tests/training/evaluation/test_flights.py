@@ -14,7 +14,8 @@ from xfly_sim_bridge.simulator import Frames
 from xfly_training.evaluation import evaluate
 from xfly_training.metrics import summarise
 from xfly_training.rollout import baselines
-from xfly_training.rollout.flying import fly, route_seeds
+from xfly_training.rollout.flight import route_seeds
+from xfly_training.rollout.flying import fly
 
 TASKS = [task_ahead(metres, y=float(metres % 7)) for metres in (48, 66, 81, 99, 120)]
 

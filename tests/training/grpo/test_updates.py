@@ -24,7 +24,8 @@ from xfly_training.grpo.settings import Grpo, Selection
 from xfly_training.grpo.transitions import Transitions
 from xfly_training.imitation.trainer import Fit
 from xfly_training.metrics import score
-from xfly_training.rollout.flying import fly, route_seeds
+from xfly_training.rollout.flight import route_seeds
+from xfly_training.rollout.flying import fly
 
 PAPER = Grpo()
 QUICK = Grpo(tasks=1, attempts=64, overriding=16, fit=Fit(steps=8, rate=3e-2, shard=256, warm_up=0, decay=0))

@@ -1,14 +1,11 @@
 """`xfly eval`"""
 
-import hashlib
 import math
-import os
 import sys
 from contextlib import closing
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, cast
 
 from xfly_core.errors import require
 from xfly_core.files import require_apart, write_json
@@ -16,13 +13,16 @@ from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
 from xfly_core.options import World, parse
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
+from xfly_policy.mission.own_policy import load_own_policy, names_a_class
 from xfly_policy.mission.settings import NAME_A_CHECKPOINT
 from xfly_sim_bridge.simulator import Simulator
 from xfly_sim_bridge.worlds import open_simulator, open_world
 from xfly_training.metrics import SOON, summarise
-from xfly_training.rollout.flight import Flight
+from xfly_training.reports.records import read_trajectories, write_records
+from xfly_training.rollout.flight import Flight, route_seeds
+from xfly_training.rollout.journal import journal_path
 
-PACKAGES = ("xfly_core", "xfly_policy", "xfly_sim_bridge", "xfly_training")
+BUILT_IN = ("checkpoint", "expert", "still", "straight")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +33,10 @@ class Options(World):
     """A checkpoint's folder, `shipped` (the default in a city) or `open` (the default in a site)."""
     data: tuple[Path, ...] = ()
     """In place of --tasks: score controls and STOP on these training sets, with no simulator."""
-    policy: Literal["checkpoint", "expert", "still", "straight"] = "checkpoint"
-    """`still` stops where it starts; `straight` flies ahead for the one distance that scores best."""
+    policy: str = "checkpoint"
+    """Or a baseline (`expert`, `still`, `straight`), or your own class as package.module:Name."""
+    trajectories: Path | None = None
+    """In place of a policy: score the paths in this file, which is like one that --flights writes."""
     k: int = CHUNK
     """Controls flown between decisions, from 1 to 8."""
     radius: float | None = None
@@ -45,19 +47,35 @@ class Options(World):
     """cpu, cuda, or auto for a GPU where there is one."""
     json: Path | None = None
     """Write the metrics here."""
+    flights: Path | None = None
+    """Write each flight here, with its path and ending, as JSON Lines."""
     report: Path | None = None
     """Write an HTML page here: the metrics beside the baselines', outcomes, and maps of the worst flights."""
 
     def __post_init__(self) -> None:
         require(1 <= self.k <= CHUNK, f"--k must be from 1 to {CHUNK}, not {self.k}")
         require(0 < self.success_radius < math.inf, f"--radius must be above 0, not {self.radius}")
-        require(not (self.json and self.json.is_dir()), f"--json {self.json} is a folder")
-        if self.policy == "checkpoint" and self.sim in ("airsim", "unrealcv"):
+        known = self.policy in BUILT_IN or names_a_class(self.policy)
+        require(known, f"--policy must be {', '.join(BUILT_IN)} or package.module:Name, not {self.policy!r}")
+        alone = self.policy == "checkpoint" and not self.checkpoint and not self.data
+        require(
+            alone or not self.trajectories,
+            "--trajectories takes the place of --policy, --checkpoint and --data",
+        )
+        require(not (self.flights and self.data), "--flights needs --tasks in place of --data")
+        for name, output in ("json", self.json), ("flights", self.flights):
+            require(not (output and output.is_dir()), f"--{name} {output} is a folder")
+        if self.subject == "checkpoint" and self.sim in ("airsim", "unrealcv"):
             require(self.checkpoint, NAME_A_CHECKPOINT)
         if self.report:
             require(self.report.suffix in (".html", ".htm"), f"--report {self.report} must end in .html")
             require(not self.report.is_dir(), f"--report {self.report} is a folder")
             require(not self.data, "--report shows flights, so it needs --tasks in place of --data")
+
+    @property
+    def subject(self) -> str:
+        """What is scored."""
+        return "trajectories" if self.trajectories else self.policy
 
     @property
     def success_radius(self) -> float:
@@ -77,20 +95,23 @@ def main(arguments: list[str]) -> int:
     assert options.tasks
     tasks = read_tasks(options.tasks)
     flights = _flights(options, tasks)
-    summary = summarise(tasks, flights[options.policy], options.success_radius)
+    summary = summarise(tasks, flights[options.subject], options.success_radius)
     _print(summary)  # first, so that a file which cannot be written loses no result
     if options.json:
         write_json(options.json, summary)
+    if options.flights:
+        write_records(options.flights, tasks, flights[options.subject], options.success_radius)
     if options.report:
         _report(options, options.report, tasks, flights)
     return 0
 
 
 def _protect_inputs(options: Options) -> None:
-    outputs = options.json, options.report
+    outputs = options.json, options.flights, options.report
+    require_apart(*outputs, trajectories=options.trajectories)
     require_apart(*outputs, tasks=options.tasks, data=options.data, landmarks=options.landmarks)
     require_apart(*outputs, scene=open_world(options).files if options.kind == "site" else options.scene)
-    if options.checkpoint or options.policy == "checkpoint":
+    if options.checkpoint or options.subject == "checkpoint":
         from xfly_policy.checkpoint import CONFIG, WEIGHTS, folder_of
 
         folder = folder_of(options.chosen_checkpoint)
@@ -101,11 +122,11 @@ def _report(options: Options, path: Path, tasks: list[Task], flights: dict[str, 
     from xfly_training.reports.page import write_report
 
     assert options.tasks
-    world = None if options.policy == "still" else open_world(options)
+    world = open_world(options) if _needs_simulator(options, tasks) else None
     place = f" {world.place}" if world else ""
     radius = options.success_radius
     about = f"{len(tasks)} routes of {options.tasks.name}{place}. Success is ending within {radius:g} m."
-    if options.policy == "checkpoint":
+    if options.subject == "checkpoint":
         name = options.chosen_checkpoint.resolve().name
         flights = {f"checkpoint {name}": flights.pop("checkpoint"), **flights}
         about += f" It decides every {options.k} controls, with seed {options.seed}."
@@ -143,20 +164,52 @@ def _flights(options: Options, tasks: list[Task]) -> dict[str, list[Flight]]:
 
     if options.policy == "still":
         return {"still": baselines.still(tasks)}
-    device = "cpu"
-    if options.policy == "checkpoint":
+    device, simulator = "cpu", cast(Simulator, baselines.OpenAir())
+    if options.subject == "checkpoint":
         from xfly_policy.runtime.devices import find_device
 
         device = str(find_device(options.device))
-    with closing(open_simulator(options, device, {task.scene for task in tasks})) as simulator:
-        pilots = {
-            "checkpoint": lambda: _fly_checkpoint(options, tasks, simulator, device),
-            "expert": lambda: baselines.expert(tasks, simulator),
-            "straight": lambda: baselines.straight(tasks, simulator, options.success_radius),
-            "still": lambda: baselines.still(tasks),
-        }
-        beside = ["expert", "straight", "still"] if options.report else []
-        return {name: pilots[name]() for name in dict.fromkeys([options.policy, *beside])}
+    if _needs_simulator(options, tasks):
+        simulator = open_simulator(options, device, {task.scene for task in tasks})
+
+    def fly(name: str) -> list[Flight]:
+        match name:
+            case "checkpoint":
+                return _fly_checkpoint(options, tasks, simulator, device)
+            case "trajectories":
+                return baselines.checked(
+                    tasks, read_trajectories(cast(Path, options.trajectories), tasks), simulator
+                )
+            case "expert":
+                return baselines.expert(tasks, simulator)
+            case "straight":
+                return baselines.straight(tasks, simulator, options.success_radius)
+            case "still":
+                return baselines.still(tasks)
+        return _fly_own_policy(options, tasks, simulator)
+
+    beside = ["expert", "straight", "still"] if options.report else []
+    with closing(simulator):
+        return {name: fly(name) for name in dict.fromkeys([options.subject, *beside])}
+
+
+def _needs_simulator(options: Options, tasks: list[Task]) -> bool:
+    """For frames, or for collisions, which OpenFly's scenes do not check."""
+    if options.subject == "checkpoint" or names_a_class(options.subject):
+        return True
+    return options.subject != "still" and not all(task.scene.startswith("env_") for task in tasks)
+
+
+def _fly_own_policy(options: Options, tasks: list[Task], simulator: Simulator) -> list[Flight]:
+    from xfly_training.engine.progress import progress_bars
+    from xfly_training.rollout.deciders import fly_decider
+
+    decider, flights = load_own_policy(options.policy), []
+    with progress_bars() as show:
+        for task, light in zip(tasks, route_seeds(tasks, options.seed), strict=True):
+            flights.append(fly_decider(decider, simulator, task, options.k, light))
+            show("flying", len(flights), len(tasks), {})
+    return flights
 
 
 def _fly_checkpoint(options: Options, tasks: list[Task], simulator: Simulator, device: str) -> list[Flight]:
@@ -195,27 +248,13 @@ def _fly_checkpoint(options: Options, tasks: list[Task], simulator: Simulator, d
 
 
 def _journal(options: Options, tasks: list[Task], device: str) -> Path:
-    """Named after all that a flight depends on: the weights, the options, the tasks, the map and the code."""
     from xfly_policy.checkpoint import fingerprint, folder_of
 
+    weights = fingerprint(folder_of(options.chosen_checkpoint))
     world = options.sim, options.scene, options.up, sorted(options.endpoints)
-    flying = (
-        fingerprint(folder_of(options.chosen_checkpoint)),
-        options.k,
-        options.success_radius,
-        options.seed,
-    )
-    digest = hashlib.sha256(repr([world, flying, device]).encode())
-    for task in tasks:  # as they were read, since a pipe cannot be read again
-        outline = None if task.outline is None else task.outline.tolist()
-        digest.update(repr([task.name, task.instruction, task.camera, task.absent, outline]).encode())
-        digest.update(task.poses.tobytes())
-    scene = open_world(options).files if options.kind == "site" else [options.scene or ""]
-    code = sorted(file for package in PACKAGES for file in Path(str(files(package))).rglob("*.py"))
-    for file in filter(Path.is_file, [*(Path(name).expanduser() for name in scene), *code]):
-        digest.update(file.read_bytes())
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "xfly" / f"eval-{digest.hexdigest()[:24]}.jsonl"
+    flying = options.k, options.success_radius, options.seed, device
+    scene_files = open_world(options).files if options.kind == "site" else [options.scene or ""]
+    return journal_path((weights, world, flying), tasks, scene_files)
 
 
 def _print(summary: dict[str, Any]) -> None:

@@ -18,8 +18,9 @@ from xfly_sim_bridge.simulator import Simulator
 from xfly_training.engine import ranks
 from xfly_training.engine.train_state import Weights, copied_weights
 from xfly_training.evaluation import flights_at_once
+from xfly_training.rollout.flight import route_seeds
 from xfly_training.rollout.flight_batch import FlightBatch
-from xfly_training.rollout.flying import fly, route_seeds
+from xfly_training.rollout.flying import fly
 
 SCALES = 2 ** np.arange(0, 3.5, 0.5)
 THRESHOLDS = np.arange(-6, 6.25, 0.25)  # the logit that becomes an even chance

@@ -7,8 +7,21 @@ import numpy as np
 from xfly_core.geometry import CONTROL_BUDGET, MAX_STEP, SUCCESS_RADIUS, poses_after
 from xfly_core.goals import Goals
 from xfly_core.tasks import Task
-from xfly_sim_bridge.simulator import Simulator
+from xfly_sim_bridge.simulator import Frames, Simulator, Views
 from xfly_training.rollout.flight import Flight
+
+
+class OpenAir:
+    """In place of a simulator that checks no collisions, where no frames are needed."""
+
+    def render(self, views: Views) -> Frames:
+        raise NotImplementedError
+
+    def collides(self, scenes: Sequence[str], paths: np.ndarray) -> np.ndarray:
+        return np.zeros((len(paths), paths.shape[1] - 1), bool)
+
+    def close(self) -> None:
+        """Nothing is held."""
 
 
 def still(tasks: Sequence[Task]) -> list[Flight]:
@@ -30,6 +43,15 @@ def straight(tasks: Sequence[Task], simulator: Simulator, radius: float = SUCCES
     successes = (Goals.of(tasks).distance(tracks[:, 1:]) < radius) & (hits.cumsum(axis=1) == 0)
     steps = successes.sum(axis=0).argmax() + 1
     return [_flown(track[: steps + 1], hit[:steps]) for track, hit in zip(tracks, hits, strict=True)]
+
+
+def checked(tasks: Sequence[Task], flights: Sequence[Flight], simulator: Simulator) -> list[Flight]:
+    """Flights that were flown elsewhere, each cut short at its first collision here."""
+    results = []
+    for task, flight in zip(tasks, flights, strict=True):
+        hits = simulator.collides([task.scene], flight.track[None, :, :3])[0]
+        results.append(_flown(flight.track, hits) if hits.any() else flight)
+    return results
 
 
 def _flown(track: np.ndarray, hits: np.ndarray) -> Flight:

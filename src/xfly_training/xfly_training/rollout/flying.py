@@ -1,6 +1,5 @@
 """Flies a batch of tasks in a simulator, teleporting from pose to pose, with STOP disabled."""
 
-import zlib
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -16,11 +15,6 @@ GPU_GRANULE = 64  # big batches shrink in steps of this, because a GPU plans its
 
 # After a decision, given the rows that made it and its depth: which of them need not fly the chunk.
 Finished = Callable[[FlightBatch, np.ndarray, int], np.ndarray]
-
-
-def route_seeds(tasks: Sequence[Task], seed: int) -> np.ndarray:
-    """Each route's own seed for light and flow noise, whatever batch it is flown in."""
-    return np.array([zlib.crc32(f"{seed}/{task.name}".encode()) >> 1 for task in tasks])
 
 
 def fly(
