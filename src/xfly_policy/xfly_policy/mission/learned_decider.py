@@ -23,18 +23,18 @@ LEAN = 30.0  # by which a braking vehicle tilts its camera
 class LearnedDecider:
     def __init__(self, settings: PolicySettings, k: int) -> None:
         torch.set_num_threads(settings.threads)
-        self._policy = Policy.load(settings.checkpoint, settings.device)
-        self._policy.warm_up()
+        self.policy = Policy.load(settings.checkpoint, settings.device)
+        self.policy.warm_up()
         self._seed, self._k = settings.seed, k
-        self.folder, self.reads = folder_of(settings.checkpoint), self._policy.config.reads
+        self.folder, self.reads = folder_of(settings.checkpoint), self.policy.config.reads
 
     def begin(self, instruction: str, pose: np.ndarray) -> None:
-        self._pilot = Pilot(self._policy, [instruction], pose[None], [self._seed], self._k)
+        self._pilot = Pilot(self.policy, [instruction], pose[None], [self._seed], self._k)
 
     def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
         if camera and self._pilot.step == 0 and (remarks := self._unlike_training(camera, FAR_OUTSIDE, LEAN)):
             raise Fault("camera_unsuited", remarks)
-        decision = self._pilot.decide(self._policy.prepare(rgb[None], camera))
+        decision = self._pilot.decide(self.policy.prepare(rgb[None], camera))
         return Proposal(
             decision.poses[0],
             float(decision.stop_probability[0]),
@@ -48,7 +48,7 @@ class LearnedDecider:
 
     def caution(self, camera: Camera | None, pitch: float) -> str:
         """How a camera differs from those seen in training, if it does."""
-        trained = self._policy.config.camera
+        trained = self.policy.config.camera
         remarks = self._unlike_training(replace(camera or trained, pitch=pitch), TOLERANCE, TOLERANCE)
         assumed = (
             "" if camera else f"no calibrated CameraInfo, so the lens is taken as {trained.fov:g} degrees"
@@ -56,8 +56,8 @@ class LearnedDecider:
         return "; ".join(filter(None, [assumed, remarks]))
 
     def _unlike_training(self, camera: Camera, tolerance: float, pitch_tolerance: float) -> str:
-        config = self._policy.config
-        if self._policy.backbone.searches:
+        config = self.policy.config
+        if self.policy.backbone.searches:
             fov = _outside("the field of view", camera.fov, config.fov_range, tolerance)
         else:
             cropped = cropped_fov(camera, config.camera)
