@@ -32,7 +32,7 @@ def test_what_no_font_has_is_reported(capsys):
     assert drawn("e\u0301") == drawn("é") and drawn("\ud800") == drawn("?")
 
 
-@pytest.mark.parametrize("text", ["Fly to the red barn. " * 3, "飞到红色的塔" * 5])
+@pytest.mark.parametrize("text", ["Fly to the red barn. " * 3, "飞到红色的塔" * 8])
 def test_lines_fit_and_lose_nothing(text):
     lines = wrapped(text, 15, 150, most=9)
     assert len(lines) > 2 and all(text_width(line, 15) <= 150 for line in lines)
