@@ -128,3 +128,75 @@ def test_depth_that_was_there_and_stops_holds_until_it_returns():
     rig.depth = sky
     rig.run(0.2)
     rig.fly(STRAIGHT)
+
+
+def fly_at(rig, x):
+    """Chunk after chunk, until the mission ends or holds for its depth. Returns the least gap to `x`."""
+    while not rig.progress.aborted and not rig.progress.reason.startswith("depth"):
+        rig.send(STRAIGHT)
+        rig.until(lambda: rig.progress.dropped or rig.progress.completed == 8)
+        assert rig.vehicle.pose[0] < x
+        rig.run(1.1 * rig.progress.dropped)
+    rig.run(3)
+    return x - rig.poses[:, 0].max()
+
+
+def glass(depth):
+    """Only the edges of the picture still give readings."""
+    depth[2:-2, 2:-2] = np.nan
+    return depth
+
+
+@pytest.mark.parametrize(
+    ("spoil", "gap", "names"),
+    [
+        pytest.param(lambda depth, last: depth * np.nan, 12, {"depth_invalid", "blocked"}, id="NaN"),
+        pytest.param(lambda depth, last: depth * 0, 35, {"depth_invalid"}, id="zeros"),
+        pytest.param(lambda depth, last: glass(depth), 20, {"blocked"}, id="glass"),
+        pytest.param(lambda depth, last: last, 12, {"depth_invalid", "blocked"}, id="frozen near"),
+        pytest.param(lambda depth, last: last, 55, {"depth_invalid"}, id="frozen far"),
+    ],
+)
+def test_depth_that_tells_nothing_or_is_no_longer_true_is_not_free_space(spoil, gap, names):
+    rig, place, good = Rig().begin(), START[0] + 65, []
+
+    def render(pose):
+        depth = wall(0, place)(pose)
+        if place - pose[0] < gap:
+            return spoil(depth, good[-1])
+        good.append(depth)
+        return depth
+
+    rig.depth = render
+    assert fly_at(rig, place) > 2
+    assert rig.progress.reason.name in names
+
+
+@pytest.mark.parametrize(
+    "view", [wall(1, START[1] + 3), lambda pose: np.full((SIDE, SIDE), 65.535, np.float32)]
+)
+def test_a_view_that_rightly_stays_the_same_is_not_frozen(view):
+    rig = Rig().begin()
+    rig.depth = view
+    rig.fly(STRAIGHT)
+    rig.fly(STRAIGHT)
+
+
+@pytest.mark.parametrize("stuck", [False, True])
+@pytest.mark.parametrize(("side", "blob", "behind"), [(SIDE, 1, np.inf), (SIDE, 1, 45), (240, 2, np.inf)])
+def test_a_false_near_speck_in_each_image_stops_nothing(side, blob, behind, stuck):
+    def render(pose):
+        depth = np.full((side, side), behind, np.float32)
+        row, column = side // 2 + (0 if stuck else rig.random.integers(-3, 3, 2)) * np.ones(2, int)
+        depth[row : row + blob, column : column + blob] = rig.random.choice([0.5, 2, -np.inf])
+        return depth
+
+    rig = Rig().begin()
+    rig.depth = render
+    rig.fly(STRAIGHT)
+
+
+def test_a_wire_one_pixel_thick_is_no_speck():
+    depth = np.full((480, 640), np.inf, np.float32)
+    depth[np.arange(200, 280), np.arange(280, 360)] = 8
+    assert len(obstacles_in(depth, Camera(4 / 3), np.zeros(6), reach=20)) >= 8

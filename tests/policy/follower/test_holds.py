@@ -221,3 +221,39 @@ def test_a_policy_that_never_decides_again_loses_its_mission(beating):
 def test_a_limit_out_of_range_is_refused():
     with pytest.raises(InputError, match=r"cruise_speed must be from 0\.2 to 20, not 50"):
         FollowerSettings(cruise_speed=50.0)
+
+
+@pytest.mark.parametrize("height", [2.0, 1.0])
+@pytest.mark.parametrize("sag", [0, 0.3])
+def test_the_floor_does_not_sink_from_mission_to_mission(height, sag):
+    rig = Rig(Vehicle(pose=np.array([0, 0, height, 0]), wind=(0, 0, -sag)))
+    for _ in range(6):
+        rig.begin().fly([(0.5, 0, -0.04, 0)] * 8)
+        rig.stop()
+        rig.run(1.5)
+    assert rig.setpoints[:, 2].min() > height - 0.01
+
+
+def test_no_hold_is_sent_until_a_take_off_is_over_nor_after_a_landing():
+    def fly_by_hand(climb, seconds):
+        rig.vehicle.sticks = (0, 0, climb)
+        rig.log.clear()
+        rig.run(seconds)
+
+    rig = Rig(Vehicle(pose=np.zeros(4)), noise=0.03, idle="airborne")
+    for _ in range(2):
+        for climb, seconds in [(0, 3), (0.7, 8)]:  # the motors spool up; ArduPilot climbs
+            fly_by_hand(climb, seconds)
+            assert len(rig.setpoints) == 0
+        fly_by_hand(0, 1.5)
+        assert distance(rig.setpoint, rig.vehicle.pose) < 1
+        fly_by_hand(-0.7, 8)
+        fly_by_hand(0, 1.5)
+
+
+def test_a_mission_that_ends_near_the_origins_height_keeps_its_hold():
+    rig = Rig(Vehicle(pose=np.array([0, 0, 6.0, 0])), idle="airborne", min_altitude=-50.0).begin()
+    rig.fly([DOWN] * 2 + [HOVER] * 6)
+    rig.stop()
+    rig.run(5)
+    assert rig.setpoint[2] == pytest.approx(0, abs=0.3)
