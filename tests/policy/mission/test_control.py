@@ -81,7 +81,7 @@ def test_a_slow_takeover_is_one_too(sticks):
 
 
 def test_a_pilot_who_only_turns_the_vehicle_has_taken_over():
-    crew, go_on = waiting("disabled")
+    crew, _ = waiting("disabled")
     crew.vehicle.sticks = (0, 0, 0)
     for _ in range(50):
         crew.vehicle.pose = crew.vehicle.pose + np.array([0, 0, 0, 0.03])

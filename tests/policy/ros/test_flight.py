@@ -19,7 +19,8 @@ from ros_helpers import TIMEOUT, children_of, running
 from xfly_core import cli
 from xfly_core.geometry import SUCCESS_RADIUS, distance
 from xfly_core.message_values import read_chunk, read_pose, read_status, stamp_of
-from xfly_core.ros import topics
+from xfly_core.missions import Chunk
+from xfly_core.ros import messages, topics
 from xfly_policy.graph import AUTOPILOTS, Graph
 from xfly_sim_bridge.embedded.splits import default_task
 
@@ -65,6 +66,7 @@ def test_two_drones_fly_the_default_mission_at_once_one_of_them_at_1080p(probe, 
         assert "Instructions that make sense from here" in output and output.splitlines()[-1].startswith(
             "STOP"
         )
+        assert "Step 1/3" in output and "starting" not in output
         assert (result["instruction"], result["stopped"], result["collided"]) == (
             task.instruction,
             True,
@@ -128,9 +130,24 @@ def test_beside_an_autopilot_with_a_lifecycle_manager(probe, xfly_fly, tmp_path)
 
     setpoints = probe.record(replace(topics.SETPOINT, name=AUTOPILOTS["mavros"][topics.SETPOINT.name]))
     probe.until(lambda: len(setpoints) > 25)
-    endings = [status.reason.partition(":")[0] for status in statuses if status.ended]
+    endings = [status.reason.name for status in statuses if status.ended]
     assert endings == ["replaced", "bad_instruction", "deactivated"] and statuses[-1].ended
     assert flight.poll() is None, "the vehicle still needs its setpoints"
+
+    # Nor does an error end them: a chunk that cannot be read, or a result that cannot be written.
+    result.unlink()
+    result.mkdir()
+    transition(Transition.TRANSITION_ACTIVATE)
+    instruction.publish(String(data="Fly to the green tower"))
+    probe.until(lambda: statuses[-1].state == "flying")
+    chunk = Chunk(statuses[-1].mission, 1, "map", np.full((8, 4), np.nan), np.ones(8))
+    probe.publisher(topics.CHUNK, subscribers=2).publish(messages.chunk_message(chunk))
+    while "Is a directory" not in (line := flight.stdout.readline()):
+        assert line, "xfly fly has ended"
+    probe.drain()
+    setpoints.clear()
+    probe.until(lambda: len(setpoints) > 25)
+    assert flight.poll() is None and statuses[-1].reason.name == "bad_chunk"
 
 
 @pytest.mark.parametrize(

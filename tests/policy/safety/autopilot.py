@@ -81,5 +81,6 @@ class Autopilot:
             publisher.publish(message)
 
     def _on_setpoint(self, message):
-        assert message.header.frame_id in ("map", "odom")
+        assert message.header.frame_id in ("map", "odom", "map_ned")
+        self.last_message = message
         self.setpoints.append((stamp_of(message), read_pose(message), self.vehicle.pose))  # raises on a NaN

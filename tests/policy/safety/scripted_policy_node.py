@@ -16,6 +16,8 @@ SCRIPTS = {  # the control that fills each chunk; the last one repeats
     "run out of memory": [SHORT, MemoryError("out of memory")],
     "fail at once": [RuntimeError("no device")],
     "give NaN": [SHORT, (np.nan, 0, 0, 0)],
+    "climb": [(0, 0, 1, 0), "stop"],
+    "think for long": [CRUISE, 3.0],  # seconds
     "leap": [SHORT, (40, 0, 0, 0)],
     "leave the fence": [SHORT, (9, 0, 0, 0)],
     "climb away": [SHORT, (0, 0, 9, 0)],
@@ -37,6 +39,9 @@ class Script:
         step = self._steps.pop(0) if len(self._steps) > 1 else self._steps[0]
         if isinstance(step, Exception):
             raise step
+        if isinstance(step, float):
+            time.sleep(step)
+            step = CRUISE
         stop = step == "stop"
         return Proposal(poses_after(self._pose, np.tile(HOVER if stop else step, (CHUNK, 1))), stop, stop)
 

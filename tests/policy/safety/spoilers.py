@@ -5,6 +5,10 @@ import math
 
 from geometry_msgs.msg import Quaternion
 
+from xfly_core.frames import Frames
+from xfly_core.message_values import read_pose, stamp_of
+from xfly_core.ros.messages import setpoint_message
+
 
 def silent(message):
     return None
@@ -30,6 +34,12 @@ def edit(change):
     return spoil
 
 
+def in_ned(message):
+    """As PX4 itself gives a pose: north, east and down, of a body whose z points down."""
+    return setpoint_message(read_pose(message), stamp_of(message), "map_ned", Frames("ned", "frd"))
+
+
+upside_down = edit(lambda message: setattr(message.pose, "orientation", Quaternion(x=1.0, w=0.0)))
 late = edit(lambda message: setattr(message.header.stamp, "sec", message.header.stamp.sec - 2))
 reframed = edit(lambda message: setattr(message.header, "frame_id", "odom"))
 nan = edit(lambda message: setattr(message.pose.position, "x", math.nan))

@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 
-from policy.safety.spoilers import frozen, late, nan, reframed, silent, truncated, unset
+from policy.safety.spoilers import frozen, late, nan, reframed, silent, truncated, unset, upside_down
 from xfly_core.geometry import distance
 from xfly_core.missions import SECOND, Chunk
 from xfly_core.ros import messages
@@ -37,6 +37,7 @@ def assert_holds(airfield, timeout, words):
         pytest.param(late, POSE_TIMEOUT, "pose_late", id="late"),
         pytest.param(nan, POSE_TIMEOUT, "pose_invalid: the position is NaN", id="NaN"),
         pytest.param(unset, POSE_TIMEOUT, "unset quaternion", id="unset quaternion"),
+        pytest.param(upside_down, POSE_TIMEOUT, "is not upright", id="upside down"),
         pytest.param(reframed, 0, "pose_frame", id="changed frame"),
     ],
 )

@@ -95,7 +95,7 @@ class Follower:
     def add_instruction(self, text: str, asked: int, mission: str = "") -> None:
         """Words to stop are heard here too, whatever the policy does. So are repeats, which outlive it."""
         if not mission:
-            self._repeats.note(text, asked, being_flown=False)
+            self._repeats.note(text, asked, self._mission.open and text == self._mission.instruction)
         if means_stop(text) and mission not in self._spent:
             self.cancel(TOLD_TO_STOP, until=asked)
 
@@ -183,7 +183,7 @@ class Follower:
             return
         if self._mission.open:
             self._halt()
-        self._mission = self._mission.next(status.mission)
+        self._mission = self._mission.next(status.mission, status.instruction)
         if self._repeats.repeated_since(status.instruction, self.progress.cancelled, self._wall()):
             self.abort(self.progress.canceller)
 

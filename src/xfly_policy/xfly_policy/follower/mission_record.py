@@ -21,6 +21,7 @@ FENCE_MARGIN = 2.0  # metres by which the vehicle may swing out past a fence tha
 @dataclass
 class MissionRecord:
     progress: Progress
+    instruction: str = ""
     open: bool = False
     paused: bool = False  # by its driver
     beating: bool = False  # its driver sends heartbeats
@@ -41,7 +42,7 @@ class MissionRecord:
         )
         return cls(progress)
 
-    def next(self, mission: str) -> "MissionRecord":
+    def next(self, mission: str, instruction: str) -> "MissionRecord":
         progress = replace(
             self.progress,
             mission=mission,
@@ -51,7 +52,7 @@ class MissionRecord:
             aborted=False,
             reason=NO_REASON,
         )
-        return MissionRecord(progress, open=True)
+        return MissionRecord(progress, instruction, open=True)
 
     def report(self, **changes: object) -> None:
         self.progress = replace(self.progress, **changes)  # type: ignore[arg-type]
