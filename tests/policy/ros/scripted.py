@@ -27,3 +27,8 @@ class Straight:
     def advance(self, executed):
         self.executed.append(executed)
         self.pose = executed[-1]
+
+
+class StopsAtOnce(Straight):
+    def __init__(self):
+        super().__init__(stop_at=1)

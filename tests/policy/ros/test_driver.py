@@ -124,7 +124,7 @@ def test_a_mission_from_instruction_to_stop(probe):
 
 
 def test_a_waiting_mission_names_what_is_silent_and_opens_only_for_a_follower(probe):
-    stage = Stage(probe, Straight(), instruction="Go")
+    stage = Stage(probe, Straight(), instruction="Go", simulated=True)
     probe.until(lambda: stage.statuses and stage.status.reason == "clock_silent: /clock is silent")
     stage.edit = dict.fromkeys(stage.edit, lambda message: None)
     stage.step(2)

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -85,6 +86,14 @@ def test_two_drones_fly_the_default_mission_at_once_one_of_them_at_1080p(probe, 
     with Image.open(tmp_path / "flight.webp") as video:
         assert video.n_frames > 30 and video.width == 768
     assert cv2.imread(str(tmp_path / "view.png")).shape == (1080, 1920, 3)
+
+
+def test_a_users_own_class_flies_in_place_of_a_checkpoint(probe, xfly_fly, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    options = ["--checkpoint", "policy.ros.scripted:StopsAtOnce", "--camera-height", 16, "--speedup", 100]
+    flight = xfly_fly("Find the lighthouse", *options)
+    output = flight.communicate(timeout=TIMEOUT)[0]
+    assert flight.returncode == 0 and "STOP after 1 decisions" in output, output
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -9,7 +9,7 @@ from xfly_core.errors import InputError
 from xfly_core.processes import VEHICLE_VARIABLE
 from xfly_core.ros import topics
 
-DISCOVERY = 0.5  # seconds of looking. What is found later ends the node, and nothing flows before it is found
+DISCOVERY = 1.0  # seconds of looking. What is found later ends the node, and nothing flows before it is found
 PERIOD = 0.1  # seconds between looks
 REMEDY = "give the simulation a --namespace or a ROS_DOMAIN_ID of its own"
 

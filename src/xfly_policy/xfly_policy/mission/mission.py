@@ -1,6 +1,7 @@
 """One instruction's flight: what has been flown, and when the next decision is due. No ROS, no torch."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -94,7 +95,7 @@ class Mission:
         assert view is not None
         if proposal.gave_up:
             raise Fault("not_found", "the policy has looked, and does not see the landmark")
-        poses = _checked_poses(proposal)
+        poses = proposal.poses
         if proposal.course is not None:
             Fence(self.path[0], limits).admit(proposal.course, "the move")
         elif proposal.stop:
@@ -131,15 +132,15 @@ def _decide(decider: Decider, instruction: str | None, executed: np.ndarray, vie
     elif len(executed):
         decider.advance(executed)
     try:
-        return decider.decide(view.rgb, view.camera)
+        return _checked(decider.decide(view.rgb, view.camera))
     except InputError as error:
         raise Fault("camera_unsuited", str(error)) from None
 
 
-def _checked_poses(proposal: Proposal) -> np.ndarray:
+def _checked(proposal: Proposal) -> Proposal:
     poses = np.asarray(proposal.poses, float)
     if poses.shape != (CHUNK, 4):
         raise Fault("bad_chunk", f"its shape is {poses.shape}, not ({CHUNK}, 4)")
     if not np.isfinite([*poses.flat, proposal.stop_probability]).all():
         raise Fault("bad_chunk", "it is not finite")
-    return poses
+    return replace(proposal, poses=poses)

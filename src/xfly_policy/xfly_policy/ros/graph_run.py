@@ -74,6 +74,7 @@ class GraphRun:
         self._filming = video is not None
         self._failure = ""  # a process has died
         self._reported = ""  # the last mission whose end was reported
+        self._collided = False  # and whether the vehicle had collided by then
         self._shown: dict[str, object] = {}
         self._status_time = time.monotonic()
         monitor.on_status = self._on_status
@@ -93,12 +94,10 @@ class GraphRun:
         nodes = self._graph.nodes()
         if self._graph.simulated:
             self._start(nodes.pop(0))
-        node, began = self._monitor.node, time.monotonic()
+        began = time.monotonic()
         while time.monotonic() - began < (separation.DISCOVERY if self._graph.simulated else DISCOVERY_TIME):
             time.sleep(REFRESH)
-            if self._graph.simulated:
-                separation.refuse_real_graph(node)
-            self._require_followers(0)
+            self._require_no_other_graph(own_followers=0)
         for other in nodes:
             if other.module in (BRIDGE, CAMERA):
                 briefing: dict = {
@@ -126,19 +125,17 @@ class GraphRun:
         monitor, refreshed = self._monitor, 0.0
         self._failure = ""
         with self._console.status("starting") as spinner:
-            while not (monitor.collided or self._failure):
+            while not self._has_ended():
                 monitor.spin()
-                if monitor.finished and monitor.status.mission != self._reported:
-                    break
                 if time.monotonic() - refreshed > REFRESH:
                     refreshed = time.monotonic()
+                    if self._graph.simulated and not self._briefing:
+                        self._require_no_other_graph(own_followers=1)
                     self._check_processes()
-                    if self._graph.simulated and not monitor.decisions:
-                        self._require_followers(1)
                     self._show_news()
                     spinner.update(Text(self._activity()))
         self._show_news()
-        self._reported = monitor.status.mission
+        self._reported, self._collided = monitor.status.mission, monitor.collided
 
     def report(self) -> None:
         json, video = self._outputs
@@ -165,10 +162,20 @@ class GraphRun:
         elif video:
             self.say(f"Nothing was flown, so {video} was not written.")
 
-    def _require_followers(self, most: int) -> None:
+    def _has_ended(self) -> bool:
+        monitor = self._monitor
+        if self._failure or (monitor.collided and not self._collided and self._briefing):
+            return True
+        # Until our own simulator has started, what is heard may be another graph's.
+        ours = self._briefing or not self._graph.rendered
+        return bool(ours) and monitor.finished and monitor.status.mission != self._reported
+
+    def _require_no_other_graph(self, own_followers: int) -> None:
         node = self._monitor.node
+        if self._graph.harmless:
+            separation.refuse_real_graph(node)
         require(
-            node.count_publishers(node.resolve_topic_name(topics.PROGRESS.name)) <= most,
+            node.count_publishers(node.resolve_topic_name(topics.PROGRESS.name)) <= own_followers,
             "another X-Fly graph runs on these topics; give this one a --namespace or a ROS_DOMAIN_ID",
         )
 
@@ -208,7 +215,10 @@ class GraphRun:
 
     def _take_briefing(self, briefing: Briefing) -> None:
         self._briefing, self._status_time = briefing, time.monotonic()
-        require_apart(*self._outputs, scene=briefing.files)  # only the bridge knows a site's tiles
+        outputs, self._outputs = self._outputs, (None, None)  # a flight may go on after this refusal
+        require_apart(*outputs, scene=briefing.files)  # only the bridge knows a site's tiles
+        self._outputs = outputs
+        self._require_no_other_graph(own_followers=1)
         self.say(briefing.welcome)
         require(
             self._graph.instruction or briefing.task.instruction,

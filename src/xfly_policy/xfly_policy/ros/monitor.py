@@ -109,8 +109,9 @@ def watching(graph: Graph) -> Iterator[Monitor]:
     node = Node("monitor", context=context, start_parameter_services=False, enable_rosout=False)
     executor = SingleThreadedExecutor(context=context)
     executor.add_node(node)
+    use_odometry = graph.use_odometry or graph.parameter_file().sets("follower", "use_odometry")
     try:
-        yield Monitor(node, executor, bool(graph.use_odometry))
+        yield Monitor(node, executor, use_odometry)
     finally:
         executor.shutdown()
         node.destroy_node()

@@ -3,6 +3,7 @@
 import os
 import sys
 from concurrent.futures import Future
+from pathlib import Path
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
@@ -12,6 +13,7 @@ from xfly_core.reasons import Reason
 from xfly_core.ros.nodes import now, run, wall_timer
 from xfly_core.ros.parameters import declare
 from xfly_policy.mission.decider import MissionDecider
+from xfly_policy.mission.own_policy import load_own_policy, names_a_class
 from xfly_policy.mission.settings import NAME_A_CHECKPOINT, PolicySettings
 from xfly_policy.ros.driver import Caution, MissionDriver
 
@@ -32,14 +34,18 @@ class PolicyNode(LifecycleNode):
             self._loading = self._driver.submit(self.load)
             self._starter = wall_timer(self, 0.05, self._start_once_loaded)
 
-    def load(self) -> tuple[MissionDecider, Caution]:
+    def load(self) -> tuple[MissionDecider, Caution | None]:
         """Runs on the decider's thread."""
-        from xfly_policy.mission.learned_decider import LearnedDecider
         from xfly_policy.steps.plan_decider import PlanDecider
 
+        name, look = self._settings.checkpoint, self._driver.senses.look
+        if names_a_class(name):
+            return PlanDecider(load_own_policy(name), Path(name), look, self._seconds), None
+
+        from xfly_policy.mission.learned_decider import LearnedDecider
+
         learned = LearnedDecider(self._settings, self._driver.settings.k)
-        decider = PlanDecider(learned, learned.folder, self._driver.senses.look, lambda: now(self) / SECOND)
-        return decider, learned.caution
+        return PlanDecider(learned, learned.folder, look, self._seconds), learned.caution
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         loading, self._loading = self._loading or self._driver.submit(self.load), None
@@ -72,6 +78,9 @@ class PolicyNode(LifecycleNode):
     def destroy_node(self) -> None:
         self._driver.deactivate(SHUTDOWN)
         super().destroy_node()
+
+    def _seconds(self) -> float:
+        return now(self) / SECOND
 
     def _start_once_loaded(self) -> None:
         if self._loading and not self._loading.done():

@@ -13,6 +13,7 @@ from std_msgs.msg import Bool
 from xfly_core.errors import InputError, require
 from xfly_core.message_values import read_pose
 from xfly_core.missions import SECOND
+from xfly_core.options import WorldParameters
 from xfly_core.reasons import Reason
 from xfly_core.ros import topics
 from xfly_core.ros.messages import pose_message
@@ -22,7 +23,7 @@ from xfly_core.settings import setting
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
 from xfly_policy.ros.driver import MissionDriver
-from xfly_sim_bridge.embedded.splits import make_tasks
+from xfly_sim_bridge.worlds import open_world
 from xfly_training.collection import NEW_TASKS, ExpertSettings
 from xfly_training.experts.route_decider import Expert, has_reached
 
@@ -33,16 +34,14 @@ TELEPORTS = 5  # attempts
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExpertNodeSettings(ExpertSettings):
-    tasks: str = setting("", "A task file; empty makes training tasks in the embedded cities")
-    scene: str = setting("", "The city or the OpenStreetMap file of those tasks")
+class ExpertNodeSettings(WorldParameters, ExpertSettings):
     await_recorder: bool = setting(False, "Fly only once the node `recorder` listens")
 
     def choose_tasks(self) -> list[Task]:
         if self.tasks:
             tasks = read_tasks(Path(self.tasks).expanduser())
         else:
-            tasks = make_tasks("train", self.index + (self.count or NEW_TASKS), self.seed, self.scene or None)
+            tasks = open_world(self.world).tasks("train", self.index + (self.count or NEW_TASKS), self.seed)
         require(self.index < len(tasks), f"index {self.index} is beyond the last task, {len(tasks) - 1}")
         return tasks[self.index :][: self.count or None]
 
