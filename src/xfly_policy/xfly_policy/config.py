@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from xfly_core.camera import Camera
 from xfly_core.errors import require
+from xfly_core.validation import Count, Positive, PositiveShare, Share, Size, Whole
 
 MAX_INSTRUCTION_TOKENS = 400  # OpenFly's longest instruction has 213 words
 
@@ -33,9 +34,9 @@ class BackboneConfig:
     model: str = "Qwen/Qwen3.5-4B"  # the VLM, or the image encoder of a pair
     text_model: str | None = None  # the text encoder of a pair
     layer: int = -4  # whose states are the slow tokens; -1 is the last
-    image_size: int = 448
-    keyframes: int = 4
-    keyframe_period: int = 16  # executed controls
+    image_size: Count = 448
+    keyframes: Whole = 4
+    keyframe_period: Count = 16  # executed controls
 
     def __post_init__(self) -> None:
         require(
@@ -46,32 +47,27 @@ class BackboneConfig:
             (self.keyframes > 0) == reads_keyframes,
             f"{self.kind} reads {'keyframes' if reads_keyframes else 'none'}, but was given {self.keyframes}",
         )
-        size, period = self.image_size, self.keyframe_period
-        require(size > 0, f"image_size must be above 0, not {size}")
-        require(period > 0, f"keyframe_period must be above 0, not {period}")
+        require(self.text_model or self.kind != "encoders", "encoders need a `backbone.text_model`")
 
 
 @dataclass(frozen=True)
 class NetworkConfig:
     """The trainable parts. The defaults are the paper's."""
 
-    width: int = 768
-    heads: int = 12
-    blocks: int = 3
-    mlp_ratio: int = 4
-    dropout: float = 0.1
-    queries: int = 48  # per bank; 0 passes every token on instead
-    text_blocks: int = 0  # self-attention over the instruction, for a text encoder too small to parse it
+    width: Count = 768
+    heads: Count = 12
+    blocks: Count = 3
+    mlp_ratio: Count = 4
+    dropout: Share = 0.1
+    queries: Whole = 48  # per bank; 0 passes every token on instead
+    text_blocks: Whole = 0  # self-attention over the instruction, for a text encoder too small to parse it
     trail: bool = False  # remember the whole flight's motion, in place of keyframes
-    controller_width: int = 256
-    controller_heads: int = 8
-    controller_blocks: int = 2
-    flow_steps: int = 6
+    controller_width: Count = 256
+    controller_heads: Count = 8
+    controller_blocks: Count = 2
+    flow_steps: Count = 6
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            least = 0 if name in ("dropout", "queries", "text_blocks", "trail") else 1
-            require(value >= least, f"network.{name} must be at least {least}, not {value}")
         require(self.dropout < 1, f"network.dropout must be below 1, not {self.dropout}")
         for width, heads in (self.width, self.heads), (self.controller_width, self.controller_heads):
             require(width % heads == 0, f"width {width} is no multiple of {heads} heads")
@@ -81,21 +77,21 @@ class NetworkConfig:
 class PolicyConfig:
     backbone: BackboneConfig = BackboneConfig()
     network: NetworkConfig = NetworkConfig()
-    control_scale: tuple[float, ...] = (3.0, 1.0, 1.0, 0.2)  # metres and radians in one network unit
-    noise_scale: float = 1.0  # of the noise that the flow starts from in flight
+    control_scale: tuple[Positive, Positive, Positive, Positive] = (
+        3.0,
+        1.0,
+        1.0,
+        0.2,
+    )  # metres and radians in one network unit
+    noise_scale: Size = 1.0  # of the noise that the flow starts from in flight
     camera: Camera = Camera()  # noqa: RUF009 (frozen)
-    fov_range: tuple[float, ...] = (90.0, 90.0)  # degrees seen in training
-    pitch_range: tuple[float, ...] = (0.0, 0.0)
+    fov_range: tuple[float, float] = (90.0, 90.0)  # degrees seen in training
+    pitch_range: tuple[float, float] = (0.0, 0.0)
     reads: Literal["instructions", "steps"] = "instructions"  # whole, or one planned step at a time
-    give_up_above: float = 0.5  # the chance that the thing named is not there, for a network that searches
+    give_up_above: PositiveShare = (
+        0.5  # the chance that the thing named is not there, for a network that searches
+    )
     training: list[dict[str, Any]] = field(default_factory=list)  # one record per stage
-
-    def __post_init__(self) -> None:
-        scale = self.control_scale
-        require(
-            len(scale) == 4 and all(s > 0 for s in scale), f"control scale {scale} is not 4 sizes above 0"
-        )
-        require(0 < self.give_up_above <= 1, f"give_up_above must be from 0 to 1, not {self.give_up_above}")
 
 
 ENCODERS = BackboneConfig(

@@ -1,20 +1,26 @@
 """Each preset's policy, and how each recipe trains it."""
 
-import json
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from dataclasses import dataclass, replace
 
-from xfly_core.errors import InputError, require
+from xfly_core.errors import require
 from xfly_policy.config import POLICIES, PolicyConfig
 from xfly_training.grpo.settings import Grpo, Mix, Reward, Selection
 from xfly_training.imitation.bc import Bc
 from xfly_training.imitation.dagger import Dagger
 from xfly_training.imitation.losses import LossWeights
 from xfly_training.imitation.trainer import Fit
+from xfly_training.overrides import names_in, overridden
 
-Settings = TypeVar("Settings")
+SUPERVISED_ONLY = (
+    "batch",
+    "run",
+    "history_dropout",
+    "text_noise",
+    "every_flow_step",
+    "weights",
+)  # of a `Fit`
+RECOVERY_ONLY = ("rounds", "epochs", "validation_windows")  # of `Dagger`
 
 
 @dataclass(frozen=True)
@@ -125,47 +131,17 @@ def _shrunk(plan: TrainingPlan) -> TrainingPlan:
     )
 
 
-def overridden(settings: Settings, assignments: Sequence[str]) -> Settings:
-    """Apply assignments such as `bc.fit.rate=3e-4`. Values are JSON, or plain text for a text field."""
-    changes: dict[str, Any] = {}
-    for assignment in assignments:
-        path, equals, text = assignment.partition("=")
-        require(equals, f"--set {assignment}: expected NAME=VALUE, such as bc.fit.rate=3e-4")
-        *parents, name = path.split(".")
-        level = changes
-        for parent in parents:
-            level = level.setdefault(parent, {})
-            require(isinstance(level, dict), f"--set {assignment}: {parent} was given a value of its own too")
-        level[name] = text
-    return _changed(settings, changes, "")
-
-
-def _changed(settings: Any, changes: dict[str, Any], path: str) -> Any:
-    require(is_dataclass(settings), f"--set {path[:-1]} is a value, with no fields")
-    names, values = [field.name for field in fields(settings)], {}
-    for name, change in changes.items():
-        require(name in names, f"--set {path}{name}: no such setting; there are {', '.join(names)}")
-        if isinstance(change, dict):
-            values[name] = _changed(getattr(settings, name), change, f"{path}{name}.")
-        else:
-            values[name] = _parsed(change, get_type_hints(type(settings))[name], path + name)
-    return replace(settings, **values)
-
-
-def _parsed(text: str, kind: Any, path: str) -> Any:
-    kinds = get_args(kind) or (kind,)
-    if get_origin(kind) is Literal:
-        require(text in kinds, f"--set {path}: choose from {', '.join(kinds)}, not {text}")
-    if str in kinds or get_origin(kind) is Literal:
-        return text
-    try:
-        value = json.loads(text)
-    except ValueError:
-        value = text
-    if get_origin(kind) is tuple:
-        if isinstance(value, list):
-            return tuple(_parsed(json.dumps(item), kinds[0], path) for item in value)
-    elif type(value) in kinds or (type(value) is int and float in kinds):
-        require(type(value) is not float or math.isfinite(value), f"--set {path}: {text} is not finite")
-        return value
-    raise InputError(f"--set {path}: {text} is not of type {getattr(kind, '__name__', kind)}")
+def with_settings(plan: TrainingPlan, assignments: Sequence[str]) -> TrainingPlan:
+    """The plan as `--set` changes it. A setting that would have no effect is refused."""
+    plan, names = overridden(plan, assignments), names_in(assignments)
+    unread = [f"grpo.fit.{name}" for name in SUPERVISED_ONLY]
+    if plan.dagger.labels != "recovery":
+        unread += [f"dagger.{name}" for name in RECOVERY_ONLY]
+    for name in names:
+        require(
+            not name.startswith(tuple(unread)),
+            f"--set {name} would have no effect: this stage does not read it",
+        )
+    if "bc.fit.rate" in names and "bc.tuning_rate" not in names:
+        plan = replace(plan, bc=replace(plan.bc, tuning_rate=plan.bc.fit.rate))
+    return plan

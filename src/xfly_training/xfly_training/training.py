@@ -22,7 +22,8 @@ from xfly_training.grpo.loop import train_grpo
 from xfly_training.imitation.bc import train_bc
 from xfly_training.imitation.dagger import train_dagger
 from xfly_training.job import STAGES, Job
-from xfly_training.presets import TrainingPlan, overridden, plan_for
+from xfly_training.overrides import overridden
+from xfly_training.presets import TrainingPlan, plan_for, with_settings
 
 TRAINERS: dict[str, Callable[..., None]] = {"bc": train_bc, "dagger": train_dagger, "grpo": train_grpo}
 
@@ -34,7 +35,7 @@ def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     require(stages in (*STAGES, "all"), f"the stage must be {', '.join(STAGES)} or all, not {stages!r}")
     job = job.resolved()
     require_apart(job.out, tasks=job.tasks, scene=job.scene, landmarks=job.landmarks, training_set=job.data)
-    plan = overridden(plan_for(job.preset, job.recipe, on_site=job.kind == "site"), job.set)
+    plan = with_settings(plan_for(job.preset, job.recipe, on_site=job.kind == "site"), job.set)
     names = STAGES if stages == "all" else (stages,)
     start = _first_weights(names[0], job)
     if start:

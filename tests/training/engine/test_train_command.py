@@ -15,6 +15,7 @@ from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.engine import run_dir as stage
 from xfly_training.engine.optimiser import Optimiser
 from xfly_training.engine.run_dir import RunDir
+from xfly_training.presets import plan_for, with_settings
 from xfly_training.training import train
 
 
@@ -83,22 +84,31 @@ def test_what_a_kill_left_half_written_is_cleared(finished):
     [
         ("grpo.fit.rate", "expected NAME=VALUE"),
         ("grpo.rate=1", "no such setting"),
-        ("grpo.fit.rate=fast", "fast is not of type float"),
-        ("grpo.kl=NaN", "NaN is not finite"),
-        ("policy.noise_scale=1e999", "1e999 is not finite"),
-        ("grpo.tasks=1.5", "1.5 is not of type int"),
-        ("grpo.tasks=0", "grpo.tasks must be above 0"),
-        ("grpo.k=9", "grpo.k must be 8 at most"),
-        ("dagger.labels=none", "choose from recovery, pursuit"),
-        ("grpo.exploration.rho=0", "rho must be above 0"),
-        ("grpo.reward.failure=-4.51", "not negative"),
+        ("grpo.fit.rate=fast", "should be a valid number, not 'fast'"),
+        ("grpo.kl=NaN", "`grpo.kl` should be a finite number"),
+        ("policy.noise_scale=1e999", "should be a finite number"),
+        ("grpo.tasks=1.5", "should be a valid integer, not 1.5"),
+        ("grpo.tasks=0", "`grpo.tasks` should be greater than 0"),
+        ("grpo.k=9", "`grpo.k` should be less than or equal to 8"),
+        ("dagger.labels=none", "should be 'recovery', 'pursuit' or 'search'"),
+        ("grpo.exploration.rho=0", "rho` should be greater than 0"),
+        ("grpo.reward.failure=-4.51", "greater than or equal to 0"),
         ("grpo.fit.steps=null", "grpo.fit.steps or grpo.fit.minutes"),
-        ("bc.fit.weight_decay=-1", "must not be negative"),
+        ("bc.fit.weight_decay=-1", "greater than or equal to 0"),
+        ("grpo.fit.weights.stop=1", "would have no effect"),
+        ("dagger.rounds=5", "would have no effect"),
+        ("grpo.fit=1", "is a group of settings"),
     ],
 )
 def test_a_bad_setting_is_named_before_any_work(tmp_path, refusal, change, cause):
     assert cause in refusal("all", tmp_path / "run", changes=[change])
     assert not contents(tmp_path)
+
+
+def test_a_rate_that_is_given_also_serves_when_starting_from_trained_weights():
+    plan = plan_for("lite", "ours")
+    assert with_settings(plan, ["bc.fit.rate=3e-3"]).bc.tuning_rate == 3e-3
+    assert with_settings(plan, ["bc.fit.rate=3e-3", "bc.tuning_rate=1e-5"]).bc.tuning_rate == 1e-5
 
 
 def test_a_later_stage_needs_weights(tmp_path, refusal):

@@ -66,7 +66,7 @@ class LearnedDecider:
         return "; ".join(filter(None, [fov, pitch]))
 
 
-def _outside(name: str, degrees: float, trained: tuple[float, ...], tolerance: float) -> str:
+def _outside(name: str, degrees: float, trained: tuple[float, float], tolerance: float) -> str:
     low, high = trained
     if low - tolerance <= degrees <= high + tolerance:
         return ""

@@ -113,7 +113,7 @@ class DataSources:
                 ]
         return shown
 
-    def control_scale(self) -> tuple[float, ...]:
+    def control_scale(self) -> tuple[float, float, float, float]:
         """The root mean square of each axis, with a floor."""
         controls = np.concatenate([controls_between(task.poses) for task in self._sample])
         size = np.sqrt(np.mean(controls**2, axis=0))

@@ -1,22 +1,21 @@
 """Flow-GRPO's updates. Each depends only on the seed, its number and the state that is saved."""
 
 import time
-from dataclasses import asdict
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from xfly_policy.policy import Policy
 from xfly_training.data.sources import DataSources
 from xfly_training.engine.optimiser import Optimiser
+from xfly_training.engine.resuming import Resumable
 from xfly_training.engine.run_dir import RunDir
 from xfly_training.engine.train_state import TrainState, copied_weights, finite_metrics
 from xfly_training.grpo.calibration import calibrate_or_undo
 from xfly_training.grpo.credit import assign_credit
 from xfly_training.grpo.groups import fly_groups, solver
 from xfly_training.grpo.replay import Replay
-from xfly_training.grpo.selection import Score, best_evaluation, panel_score
+from xfly_training.grpo.selection import best_evaluation, panel_score
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.task_mix import TaskMix
 from xfly_training.grpo.transitions import Transitions
@@ -27,20 +26,19 @@ POOL, GROUPS = range(2)  # branches of the seed
 def train_grpo(policy: Policy, settings: Grpo, data: DataSources, stage: RunDir, seed: int) -> None:
     fit, network = settings.fit, policy.network
     trainer = Trainer(policy, settings, data, seed)
-    state, best = TrainState.of(fit.steps, fit.minutes), {}
-    scores: list[Score] = []
     initial = copied_weights(network) if settings.undo_if_worse else {}
-    if saved := stage.load("grpo"):
-        groups, facts = saved
-        trainer.load_state(groups)
-        state, scores, best = TrainState(**facts["course"]), facts["scores"], groups.get("best", {})
+    progress = Resumable(stage, "grpo", network, trainer.optimiser, TrainState.of(fit.steps, fit.minutes))
+    state, scores = progress.state, progress.scores
+    # The mix and the saved tensor share their memory.
+    experience = progress.extra.setdefault("experience", torch.from_numpy(trainer.mix.experience))
+    trainer.mix.experience = experience.numpy()
     panel = data.held_out(settings.selection.routes) if settings.selection.routes else []
 
     def validate() -> None:
         scores.append(panel_score(policy, data.simulator, panel, settings.k))
         stage.report("validation", state.done, state.steps, scores[-1])
         if best_evaluation(scores, settings.selection) == len(scores) - 1:
-            best.update(copied_weights(network))
+            progress.keep_as_best()
 
     if panel and not scores:
         validate()
@@ -54,13 +52,12 @@ def train_grpo(policy: Policy, settings: Grpo, data: DataSources, stage: RunDir,
         state.clock(1, seconds)
         if panel and state.ended and state.done % fit.round_steps:
             validate()
-        if state.ended or stage.save_due():
-            stage.save("grpo", trainer.state() | {"best": best}, {"course": asdict(state), "scores": scores})
+        progress.save_if_due()
         stage.report("grpo", state.done, state.steps, metrics | {"seconds": seconds})
 
     stage.results["updates"] = state.done
     if panel:
-        network.load_state_dict(best)
+        progress.return_to_best()
         kept = best_evaluation(scores, settings.selection)
         stage.results["selected"] = {"update": min(kept * fit.round_steps, state.done), **scores[kept]}
     if settings.calibration_routes:
@@ -97,15 +94,3 @@ class Trainer:
             "collision_rate": 100 * float(results.collision[results.kept].mean()),
             "dropped_groups": float((~results.kept).sum()),
         }
-
-    def state(self) -> dict[str, dict[str, Tensor]]:
-        return {
-            "network": self.policy.network.state_dict(),
-            "optimiser": self.optimiser.state(),
-            "mix": {"experience": torch.from_numpy(self.mix.experience)},
-        }
-
-    def load_state(self, state: dict[str, dict[str, Tensor]]) -> None:
-        self.policy.network.load_state_dict(state["network"])
-        self.optimiser.load_state(state.get("optimiser", {}))
-        self.mix.experience[:] = state["mix"]["experience"].numpy()

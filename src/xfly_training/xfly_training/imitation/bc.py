@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from xfly_core.errors import require
+from xfly_core.validation import Count, Positive
 from xfly_policy.policy import Policy
 from xfly_training.data.sources import DataSources
 from xfly_training.engine.run_dir import RunDir
@@ -15,15 +15,11 @@ FEWEST_STEPS = 16  # in an epoch: a small training set gets a small batch
 class Bc:
     """The defaults are the paper's."""
 
-    epochs: float = 10
-    windows: int = 849_106  # in an epoch, where tasks are generated
-    routes: int = 1024  # drawn anew for each round
-    tuning_rate: float = 1e-4  # in place of `fit.rate`, when starting from trained weights
+    epochs: Positive = 10
+    windows: Count = 849_106  # in an epoch, where tasks are generated
+    routes: Count = 1024  # drawn anew for each round
+    tuning_rate: Positive = 1e-4  # in place of `fit.rate`, when starting from trained weights
     fit: Fit = Fit()  # noqa: RUF009 (frozen)
-
-    def __post_init__(self) -> None:
-        for name in "epochs", "windows", "routes", "tuning_rate":
-            require(getattr(self, name) > 0, f"bc.{name} must be above 0, not {getattr(self, name)}")
 
 
 def train_bc(policy: Policy, settings: Bc, data: DataSources, stage: RunDir, seed: int) -> None:

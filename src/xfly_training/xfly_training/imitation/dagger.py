@@ -1,14 +1,16 @@
 """Stage 2: DAgger. Fly the learner, label where it went, and train on that."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
+from annotated_types import Le
 
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
 from xfly_core.goals import Goals
+from xfly_core.validation import Count
 from xfly_policy.policy import Policy
 from xfly_training.data.batches import Mixture, Source, predict
 from xfly_training.data.mapped import MappedSource
@@ -30,19 +32,16 @@ class Dagger:
     """The defaults are the paper's."""
 
     labels: Literal["recovery", "pursuit", "search"] = "recovery"
-    routes: int = 8192  # flown in a round
-    shard: int | None = None  # routes flown at once; None: what the device holds with ease
-    k: int = CHUNK
+    routes: Count = 8192  # flown in a round
+    shard: Count | None = None  # routes flown at once; None: what the device holds with ease
+    k: Annotated[Count, Le(CHUNK)] = CHUNK
     # With recovery labels, each round trains anew on all that was collected; the others run one `fit`.
-    rounds: int = 3
-    epochs: int = 3
-    validation_windows: int = 1024
+    rounds: Count = 3
+    epochs: Count = 3
+    validation_windows: Count = 1024
     fit: Fit = Fit(rate=3e-5, warm_up=50)  # noqa: RUF009 (frozen)
 
     def __post_init__(self) -> None:
-        for name in "routes", "shard", "rounds", "epochs", "validation_windows":
-            value = getattr(self, name)
-            require(value is None or value > 0, f"dagger.{name} must be above 0, not {value}")
         length = self.fit.steps or self.fit.minutes
         require(
             self.labels == "recovery" or length,

@@ -3,21 +3,23 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from xfly_core.errors import require
+from xfly_core.validation import Count, Positive, Size, Whole
 from xfly_policy.model.network import Observation
 from xfly_policy.policy import Policy
 from xfly_training.data.batches import Mixture, observe
 from xfly_training.engine import ranks
 from xfly_training.engine.compiling import network_is_the_cost, replayed_training
 from xfly_training.engine.optimiser import Optimiser
+from xfly_training.engine.resuming import Resumable
 from xfly_training.engine.run_dir import RunDir
-from xfly_training.engine.train_state import TrainState, copied_weights, finite_metrics
+from xfly_training.engine.train_state import TrainState, finite_metrics
 from xfly_training.imitation.losses import LossWeights, Targets, supervised_losses, targets_of
 
 REPORT_PERIOD = 4.0  # seconds; reading a figure waits for the GPU
@@ -27,36 +29,31 @@ REPORT_PERIOD = 4.0  # seconds; reading a figure waits for the GPU
 class Fit:
     """The defaults are the paper's, for BC."""
 
-    steps: int | None = None  # None: as many as the stage's epochs take
-    minutes: float | None = None  # train for this long instead, which no rerun repeats exactly
-    round_steps: int = 100  # between fresh samples, and between chances to save
-    batch: int = 128  # windows
-    run: int = 4  # windows that share an instruction and keyframes, which the slow path then reads once
-    shard: int | None = None  # windows in one backward pass; None: what the device holds with ease
-    rate: float = 1e-4
+    steps: Count | None = None  # None: as many as the stage's epochs take
+    minutes: Positive | None = None  # train for this long instead, which no rerun repeats exactly
+    round_steps: Count = 100  # between fresh samples, and between chances to save
+    batch: Count = 128  # windows
+    run: Count = 4  # windows that share an instruction and keyframes, which the slow path then reads once
+    shard: Count | None = None  # windows in one backward pass; None: what the device holds with ease
+    rate: Positive = 1e-4
     muon: bool = False
-    warm_up: int = 500
-    decay: float = 1.0  # the last share of the steps, over which the rate falls to zero along a cosine
-    weight_decay: float = 0.01
-    clip: float = 1.0
-    history_dropout: float = 0.15
-    text_noise: float = 0.0  # on the frozen text features, relative to their size, at most
+    warm_up: Whole = 500
+    decay: Size = 1.0  # the last share of the steps, over which the rate falls to zero along a cosine
+    weight_decay: Size = 0.01
+    clip: Positive = 1.0
+    history_dropout: Size = 0.15
+    text_noise: Size = 0.0  # on the frozen text features, relative to their size, at most
     every_flow_step: bool = False
     weights: LossWeights = LossWeights()  # noqa: RUF009 (frozen)
 
     def __post_init__(self) -> None:
-        for name in "steps", "minutes", "round_steps", "batch", "run", "shard", "rate", "clip":
-            value = getattr(self, name)
-            require(value is None or 0 < value < math.inf, f"{name} must be above 0, not {value}")
-        for name in "warm_up", "decay", "weight_decay", "history_dropout", "text_noise":
-            require(getattr(self, name) >= 0, f"{name} must not be negative, as {getattr(self, name)} is")
         require(self.batch % self.run == 0, f"batch {self.batch} is no multiple of run {self.run}")
 
     def share_of_rate(self, step: int, steps: int) -> float:
+        warm_up = max(min(self.warm_up, steps // 4), 1)
+        risen = min((step + 1) / warm_up, 1)
         fallen = max(step / steps - (1 - self.decay), 0) / max(self.decay, 1e-9)
-        return (
-            min((step + 1) / max(min(self.warm_up, steps // 4), 1), 1) * (1 + math.cos(math.pi * fallen)) / 2
-        )
+        return risen * (1 + math.cos(math.pi * fallen)) / 2
 
 
 def fit(
@@ -72,12 +69,8 @@ def fit(
     network = policy.network
     optimiser = Optimiser(network, {"": settings.rate}, settings.weight_decay, settings.muon)
     learner = Learner(policy, settings)
-    state, least, best = TrainState.of(settings.steps, settings.minutes), math.inf, {}
-    if saved := stage.load(part):
-        groups, facts = saved
-        network.load_state_dict(groups["network"])
-        optimiser.load_state(groups["optimiser"])
-        state, least, best = TrainState(**facts["course"]), facts["least"], groups.get("best", {})
+    progress = Resumable(stage, part, network, optimiser, TrainState.of(settings.steps, settings.minutes))
+    state = progress.state
 
     while not state.ended:
         began = reported = time.monotonic()
@@ -96,14 +89,13 @@ def fit(
                 reported, reported_step = time.monotonic(), state.done
         network.eval()
 
-        if error and (measured := error()) < least:
-            least, best = measured, copied_weights(network)
+        if error:
+            progress.scores.append(error())
+            if np.argmin(progress.scores) == len(progress.scores) - 1:
+                progress.keep_as_best()
         state.clock(last - first, time.monotonic() - began)
-        if stage.save_due() or state.ended:
-            groups = {"network": network.state_dict(), "optimiser": optimiser.state(), "best": best}
-            stage.save(part, groups, {"course": asdict(state), "least": least})
-    if best:
-        network.load_state_dict(best)
+        progress.save_if_due()
+    progress.return_to_best()
 
 
 class Learner:
