@@ -21,18 +21,18 @@ BRIEFLY = (
     *("policy.backbone.image_size=64", "policy.backbone.layer=3", "policy.network.blocks=1"),
     *("policy.network.width=48", "policy.network.queries=4", "policy.network.controller_width=32"),
     *("bc.routes=4", "bc.fit.batch=8", "bc.fit.steps=3", "bc.fit.rate=1e-2"),
-    *("dagger.routes=2", "dagger.rounds=1", "dagger.epochs=1", "dagger.validation_windows=2"),
-    *("dagger.fit.batch=4", "dagger.fit.steps=1"),
+    *("dagger.routes=2", "dagger.fit.batch=4", "dagger.fit.steps=1"),
     *("grpo.tasks=1", "grpo.attempts=4", "grpo.mix.pool=8", "grpo.fit.steps=1"),
     *("grpo.selection.routes=0", "grpo.calibration_routes=0"),
 )
+ONE_ROUND = "dagger.rounds=1", "dagger.epochs=1", "dagger.validation_windows=2"
 
 
 @pytest.fixture(scope="module", params=["paper", "small"])
 def run(request, qwen_folder, tmp_path_factory):
     """The paper's recipe on the random Qwen3.5, and ours on SmolVLM's real weights."""
     if request.param == "paper":
-        recipe, changes = "paper", (f"policy.backbone.model={qwen_folder}",)
+        recipe, changes = "paper", (f"policy.backbone.model={qwen_folder}", *ONE_ROUND)
     else:
         recipe, changes = "ours", ("grpo.reward.progress=0.03", "grpo.spread_floor=0.01")  # it never arrives
     out = tmp_path_factory.mktemp("runs") / request.param

@@ -109,8 +109,9 @@ def test_every_training_stage_runs_while_a_server_dies(protocol, recipe, opened,
     dying.size = lasting.size = 64, 64
     dying.faults.extend([*[None] * 8, "stale", "empty", None, "die"])
     brief = [f"{stage}.fit.{name}=1" for stage in STAGES for name in ("steps", "round_steps")]
+    brief += ["dagger.rounds=1"] if recipe == "paper" else []
     options = ["--preset", "smoke", "--recipe", recipe, "--device", "cpu", "--out", str(tmp_path / "run")]
-    arguments = [*world(tasks, dying, lasting), *options, "--set", *brief, "dagger.rounds=1", "grpo.tasks=1"]
+    arguments = [*world(tasks, dying, lasting), *options, "--set", *brief, "grpo.tasks=1"]
     weights = []
     for stage in STAGES:
         pictures = lasting.pictures
