@@ -63,10 +63,9 @@ def obstacles_in(depth: np.ndarray, camera: Camera, state: np.ndarray, reach: fl
     """
     height, width = depth.shape
     tall, wide = math.ceil(height / CELLS), math.ceil(width / CELLS)
-    padding = (0, -height % tall), (0, -width % wide)
-    metres = np.pad(_without_speckles(depth, reach), padding, constant_values=_FAR)
+    metres = cv2.copyMakeBorder(_metres(depth), 0, -height % tall, 0, -width % wide, cv2.BORDER_REPLICATE)
     cells = metres.reshape(-1, tall, metres.shape[1] // wide, wide).swapaxes(1, 2)
-    rows, columns = np.nonzero(cells.min(axis=2).min(axis=2) < reach)
+    rows, columns = np.nonzero(_holds_a_thing(metres < reach, tall, wide))
     down, across = np.divmod(cells[rows, columns].reshape(-1, tall * wide).argmin(axis=1), wide)
     rows, columns = rows * tall + down, columns * wide + across
     return DepthView(depth, camera, state).points(rows, columns, metres[rows, columns])
@@ -81,12 +80,16 @@ def first_contact(obstacles: np.ndarray, start: np.ndarray, direction: np.ndarra
     return float(np.min(ahead[touched] - np.sqrt(depth_squared[touched]), initial=np.inf))
 
 
-def _without_speckles(depth: np.ndarray, reach: float) -> np.ndarray:
-    """Metres, with all that is unknown or too small to be real put far away."""
-    metres = np.where(is_reading(depth), depth.clip(NEAREST, _FAR), _FAR).astype(np.float32, copy=False)
-    _, patches, statistics, _ = cv2.connectedComponentsWithStats((metres < reach).view(np.uint8))
-    small = statistics[:, cv2.CC_STAT_AREA] < max(SPECKLE, min(depth.shape) // 32)
-    if small.any():
-        metres[small[patches]] = _FAR
-    # In front of something else, a pixel is no nearer than the nearest one beside it.
-    return np.maximum(metres, cv2.erode(metres, _NEIGHBOURS))
+def _metres(depth: np.ndarray) -> np.ndarray:
+    """What is unknown is put far away, and no pixel is nearer than the nearest one beside it."""
+    metres = np.clip(depth, NEAREST, _FAR, dtype=np.float32)
+    np.copyto(metres, _FAR, where=~is_reading(depth))
+    return cv2.max(metres, cv2.erode(metres, _NEIGHBOURS))
+
+
+def _holds_a_thing(near: np.ndarray, tall: int, wide: int) -> np.ndarray:
+    """For each cell of that size: whether it has near pixels, and more than a speck's in and around it."""
+    corners = cv2.integral(near.view(np.uint8))[::tall, ::wide]
+    counts = np.diff(np.diff(corners, axis=0), axis=1)
+    around = cv2.boxFilter(counts, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return (counts > 0) & (around >= max(SPECKLE, min(near.shape) // 32))
