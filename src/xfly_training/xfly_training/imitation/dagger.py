@@ -21,6 +21,7 @@ from xfly_training.engine import ranks
 from xfly_training.engine.run_dir import RunDir
 from xfly_training.evaluation import flights_at_once
 from xfly_training.imitation.labelling import pursuit_samples, recovery_samples
+from xfly_training.imitation.losses import LossWeights
 from xfly_training.imitation.searching import search_samples
 from xfly_training.imitation.trainer import Fit, fit
 
@@ -39,7 +40,7 @@ class Dagger:
     rounds: Count = 3
     epochs: Count = 3
     validation_windows: Count = 1024
-    fit: Fit = Fit(rate=3e-5, warm_up=50)  # noqa: RUF009 (frozen)
+    fit: Fit = Fit(rate=3e-5, warm_up=50, weights=LossWeights(action=0))  # noqa: RUF009 (frozen)
 
     def __post_init__(self) -> None:
         length = self.fit.steps or self.fit.minutes
