@@ -4,7 +4,6 @@ A hold freezes the setpoint where it is, which is the shortest stop that the aut
 Stamps are integer nanoseconds on the graph's clock.
 """
 
-import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -16,11 +15,11 @@ from xfly_core.missions import SECOND, AutopilotState, Chunk, Progress, Referenc
 from xfly_core.reasons import NO_REASON, TOLD_TO_STOP, Fault, Reason
 from xfly_policy.follower.chunk_flight import ChunkFlight
 from xfly_policy.follower.chunk_path import ChunkPath
-from xfly_policy.follower.lift_off import LiftOff
 from xfly_policy.follower.mission_record import MissionRecord
 from xfly_policy.follower.senses import FollowerSenses
 from xfly_policy.follower.setpoint import Setpoint
 from xfly_policy.follower.settings import FollowerSettings
+from xfly_policy.follower.stream import Stream
 from xfly_policy.follower.takeover import TakeoverWatch
 from xfly_policy.language.stopping import means_stop
 from xfly_policy.mission.repeats import Repeats
@@ -28,7 +27,7 @@ from xfly_policy.sensing.watchdog import LONGEST_WAIT
 
 RATE = 50  # ticks a second
 # Seconds:
-BRIEF_HOLD = 1.0  # for a passing cause; without a pose, before silence; after a mission, before `idle`
+BRIEF_HOLD = 1.0  # for a passing cause
 CHUNK_WAIT = 0.5  # for the status and the pose that a chunk may have overtaken
 
 DISABLED = Reason("disabled", "call xfly/enable to fly")
@@ -45,7 +44,7 @@ class Follower:
         self._settings, self._senses, self._vehicle, self._wall = settings, senses, senses.vehicle, wall
         self._setpoint = Setpoint(settings, senses.vehicle)
         self._takeover = TakeoverWatch(settings, senses.vehicle)
-        self._lift_off = LiftOff()
+        self._stream = Stream(settings.idle)
         self._enabled = settings.enabled
         self._autopilot: AutopilotState | None = None
         self._mission = MissionRecord.before_any(settings, started=wall())
@@ -55,7 +54,6 @@ class Follower:
         self._pending: Chunk | None = None
         self._started = self._now = 0
         self._time = self._pending_since = 0.0  # seconds of ticks
-        self._busy_until = -math.inf
         self._passing, self._passing_until = NO_REASON, 0.0  # a reason that clears by itself
         self._last_hold = NO_REASON
         self._streaming = False
@@ -73,7 +71,7 @@ class Follower:
 
     @property
     def reference(self) -> Reference:
-        mission = self.progress.mission if self._time < self._busy_until else ""
+        mission = self.progress.mission if self._stream.busy else ""
         return Reference(mission, self._setpoint.pose, *self._setpoint.rates)
 
     def enable(self, enabled: bool) -> None:
@@ -156,6 +154,7 @@ class Follower:
         dt = min(max(elapsed, 0), LONGEST_WAIT)  # a starved process does not leap ahead
         self._time += dt
         self._senses.wait(dt)
+        self._stream.wait(dt)
         try:
             self._watch_clocks(elapsed)
             self._watch_vehicle(dt)
@@ -198,22 +197,18 @@ class Follower:
     def _watch_vehicle(self, dt: float) -> None:
         if not self._vehicle:
             return
-        if self._pose_is_lost():
+        if self._senses.pose_lost:
             if self._mission.fence:
                 self.abort(Reason("pose_lost", f"setpoints have ended, after {self._senses.reason}"))
             self._senses.forget_place()
             return
-        self._lift_off.note_height(self._vehicle.pose[2], dt)
+        self._stream.note_height(self._vehicle.pose[2])
         if not self._flight and self._takeover.flown_away(dt):
             self._give_up_control(FLOWN_AWAY)
 
-    def _pose_is_lost(self) -> bool:
-        watchdog = self._senses.pose_watchdog
-        return watchdog.age > watchdog.timeout + BRIEF_HOLD
-
     def _give_up_control(self, reason: Reason) -> None:
         self.cancel(reason)
-        self._lift_off.note_takeover()
+        self._stream.note_takeover()
         if self._vehicle:
             self._takeover.expect(self._vehicle.pose)
 
@@ -245,7 +240,6 @@ class Follower:
 
     def _start(self, plan: ChunkPath) -> None:
         self._flight = ChunkFlight(plan, self._setpoint, self._vehicle, self._settings)
-        self._lift_off.note_mission()
 
     def _fly(self, dt: float) -> None:
         flight, mission = self._flight, self._mission
@@ -298,16 +292,14 @@ class Follower:
 
     def _output(self) -> np.ndarray | None:
         if self._flight or (self._mission.open and self._mission.fence):
-            self._busy_until = self._time + BRIEF_HOLD
-        busy = self._time < self._busy_until
-        idle = self._settings.idle
-        wanted = busy or idle == "hold" or (idle == "airborne" and self._lift_off.airborne)
+            self._stream.note_mission()
+        wanted = self._stream.wanted
         if not self._vehicle:  # after a clock jump, the hold goes on until poses are overdue
-            self._streaming &= wanted and not self._pose_is_lost()
+            self._streaming &= wanted and not self._senses.pose_lost
         else:
             self._streaming = wanted
             if not wanted or (self._autopilot and self._autopilot.reason):
                 self._setpoint.hold(self._vehicle.pose)
             elif not self._flight:
-                self._setpoint.stay_near(standby=not self._enabled and not busy)
+                self._setpoint.stay_near(standby=not self._enabled and not self._stream.busy)
         return self._setpoint.pose if self._streaming else None

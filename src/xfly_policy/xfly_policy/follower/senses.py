@@ -11,6 +11,7 @@ from xfly_policy.sensing.depth import DepthView
 from xfly_policy.sensing.optics import Optics
 from xfly_policy.sensing.watchdog import Watchdog
 
+POSE_GRACE = 1.0  # seconds for which a hold is sent without a pose
 LEAST_REACH = 50.0  # metres within which obstacles are noted
 
 
@@ -30,6 +31,10 @@ class FollowerSenses:
     @property
     def reason(self) -> Reason:
         return self.pose_watchdog.reason or (self._depth_watchdog.reason if self._depth_heard else NO_REASON)
+
+    @property
+    def pose_lost(self) -> bool:
+        return self.pose_watchdog.age > self.pose_watchdog.timeout + POSE_GRACE
 
     def wait(self, dt: float) -> None:
         self.pose_watchdog.wait(dt)

@@ -14,12 +14,12 @@ from typing import Protocol
 
 import numpy as np
 
-from xfly_core.errors import InputError
 from xfly_core.geometry import CONTROL_BUDGET
 from xfly_core.missions import SECOND, Chunk, Progress, State, Status
 from xfly_core.reasons import NO_REASON, TOLD_TO_STOP, Fault, Reason
 from xfly_policy.language.stopping import means_stop
-from xfly_policy.mission.decider import MissionDecider
+from xfly_policy.mission.decider import MissionDecider, outcome_of
+from xfly_policy.mission.follower_reports import FOLLOWER_LOST, FollowerReports
 from xfly_policy.mission.mission import Mission
 from xfly_policy.mission.repeats import Repeats
 from xfly_policy.mission.senses import MissionSenses
@@ -30,7 +30,6 @@ IDLE = Reason("idle", "no instruction has come on xfly/instruction")
 LOADING = Reason("loading", "the policy is not ready yet")
 OPENING = Reason("opening", "the follower has yet to take up the mission")
 CLOCK_SILENT = Reason("clock_silent", "/clock is silent")
-FOLLOWER_LOST = Reason("follower_lost", "the follower has restarted")
 PLACE_LOST = ("pose_jump", "pose_frame")  # after these, the poses flown lie in another world
 NO_FLIGHT = np.zeros((0, 4))
 
@@ -72,16 +71,12 @@ class MissionControl:
     ) -> None:
         self.status = Status(source=source)
         self.decider: MissionDecider | None = None  # without one, missions wait
-        self.follower_stamp = 0  # of its last progress
-        self.follower_silent = Reason("follower_silent", "xfly/progress is silent")
+        self.follower = FollowerReports(settings.input_timeout)
         self._settings, self._senses, self._host, self._wall = settings, senses, host, wall
         self._attempt: Attempt | None = None
         self._repeats = Repeats()
         self._known: deque[str] = deque(maxlen=1000)  # ids of missions
         self._last_flight = NO_FLIGHT
-        self._progress = Progress()
-        self._progress_age = np.inf  # seconds
-        self._cancelled, self._canceller = 0, NO_REASON
         self._now = 0
 
     @property
@@ -135,11 +130,7 @@ class MissionControl:
         self._end("aborted", reason)
 
     def add_progress(self, progress: Progress, stamp: int) -> None:
-        if self._progress.started not in (0, progress.started):  # its aborts have gone with the last one
-            self._cancelled, self._canceller = progress.started, FOLLOWER_LOST
-        if progress.cancelled != self._progress.cancelled and progress.cancelled:
-            self._cancelled, self._canceller = progress.cancelled, progress.canceller
-        self._progress, self._progress_age, self.follower_stamp = progress, 0.0, stamp
+        self.follower.add(progress, stamp)
         if self._attempt and self.running and progress.mission == self._attempt.mission.id:
             self._attempt.echoed = True
             self._attempt.mission.note_progress(progress, stamp)
@@ -148,10 +139,10 @@ class MissionControl:
         """Act on all that has come. Call it after each input, and at least ten times a second."""
         elapsed, self._now = (now - (self._now or now)) / SECOND, now
         self._senses.wait(elapsed)
-        self._progress_age += min(max(elapsed, 0), LONGEST_WAIT)
+        self.follower.wait(elapsed)
         if elapsed < -LONGEST_WAIT:
             self._senses.forget()
-            self._progress_age, self.follower_stamp = np.inf, 0
+            self.follower.forget()
             self.abort(Reason("clock_jump", "the clock jumped back"))
         if self._attempt and self.running:
             try:
@@ -164,12 +155,12 @@ class MissionControl:
         mission.note_poses(self._senses.states)
         if reason := self._reason_to_abort(attempt):
             return self.abort(reason)
-        if mission.chunk and mission.stopping and self._progress.chunk == mission.chunk.stamp:
+        if mission.chunk and mission.stopping and self.follower.progress.chunk == mission.chunk.stamp:
             return self._end("stopped", NO_REASON)
         self._serve_decider(attempt)
 
         fault = self._fault(attempt, now)
-        attempt.opened |= bool(self.decider) and self._hears_follower()
+        attempt.opened |= bool(self.decider) and not self.follower.fault
         reason = fault or self._followers_hold(attempt)
         self._limit_wait(attempt, now, fault, reason)
         if reason:
@@ -187,14 +178,14 @@ class MissionControl:
         return None
 
     def _reason_to_abort(self, attempt: Attempt) -> Reason:
-        mission, progress = attempt.mission, self._progress
+        mission, progress = attempt.mission, self.follower.progress
         attempt.asked = min(attempt.asked, self._wall())  # in case that clock was set back
         if attempt.echoed and progress.mission != mission.id:
             return FOLLOWER_LOST
         if attempt.echoed and progress.aborted:
             return progress.reason
-        if attempt.asked <= self._cancelled:
-            return self._canceller
+        if cancellation := self.follower.cancellation(attempt.asked):
+            return cancellation
         if mission.chunk and self._senses.pose_frame != attempt.frames[0]:
             return Reason(
                 "pose_frame", f"it changed from {attempt.frames[0]!r} to {self._senses.pose_frame!r}"
@@ -213,25 +204,17 @@ class MissionControl:
         if not (attempt.job and attempt.job.done()):
             return
         job, attempt.job = attempt.job, None
-        try:
-            proposal = job.result()
-        except Fault:
-            raise
-        except InputError as error:
-            raise Fault("bad_instruction", str(error)) from None
-        except Exception as error:  # out of memory, a device error: the vehicle must hold whatever it was
-            raise Fault("decision_failed", " ".join(f"{type(error).__name__}: {error}".split())) from None
+        proposal = outcome_of(job)
         if attempt.accepted and not self._overdue(attempt, self._now):
-            self._host.send_chunk(mission.answer(proposal, self._progress), float(proposal.stop_probability))
+            self._host.send_chunk(
+                mission.answer(proposal, self.follower.progress), float(proposal.stop_probability)
+            )
         attempt.accepted = True
 
     def _ask(self, attempt: Attempt, due: int, now: int) -> None:
         if self.decider and (view := self._senses.view_since(due, now)):
             attempt.frames = view.frame, self._senses.image_frame
             attempt.job = self._host.submit(attempt.mission.ask(self.decider, view))
-
-    def _hears_follower(self) -> bool:
-        return self._progress_age <= self._settings.input_timeout
 
     def _fault(self, attempt: Attempt, now: int) -> Reason:
         """All that this node itself lacks."""
@@ -242,17 +225,15 @@ class MissionControl:
         faults, before, frame = self._senses.faults, attempt.frames[1], self._senses.image_frame
         if attempt.mission.chunk and frame != before:
             faults.append(Reason("camera_frame", f"it changed from {before!r} to {frame!r}"))
-        if not self._hears_follower():
-            faults.append(self.follower_silent)
-        return Reason.combine(*faults)
+        return Reason.combine(*faults, self.follower.fault)
 
     def _followers_hold(self, attempt: Attempt) -> Reason:
         if not attempt.echoed:
             return OPENING
         # Progress that predates the latest chunk may tell of a hold that this very chunk has ended.
-        if attempt.mission.chunk and self._progress.chunk != attempt.mission.chunk.stamp:
+        if attempt.mission.chunk and self.follower.progress.chunk != attempt.mission.chunk.stamp:
             return NO_REASON
-        return self._progress.reason
+        return self.follower.progress.reason
 
     def _limit_wait(self, attempt: Attempt, now: int, fault: Reason, reason: Reason) -> None:
         """No mission starts or goes on long after anyone last meant it to."""

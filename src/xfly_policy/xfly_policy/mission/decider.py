@@ -1,11 +1,14 @@
 """What a mission asks of whoever decides its motion: the policy, a plan's steps, or the expert."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from xfly_core.camera import Camera
+from xfly_core.errors import InputError
+from xfly_core.reasons import Fault
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +44,15 @@ class MissionDecider(Decider, Protocol):
     def accept(self, instruction: str, last_flight: np.ndarray) -> None:
         """Called before `begin`, with the (N, 4) path of the last mission that moved, from its start."""
         ...
+
+
+def outcome_of(job: Future) -> Any:
+    """What a decider's finished work gave. Whatever it raised becomes a `Fault`, and the vehicle holds."""
+    try:
+        return job.result()
+    except Fault:
+        raise
+    except InputError as error:
+        raise Fault("bad_instruction", str(error)) from None
+    except Exception as error:  # out of memory, or a device error
+        raise Fault("decision_failed", " ".join(f"{type(error).__name__}: {error}".split())) from None

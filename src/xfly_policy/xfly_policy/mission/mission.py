@@ -125,10 +125,7 @@ class Mission:
 def _decide(decider: Decider, instruction: str | None, executed: np.ndarray, view: View) -> Proposal:
     """Begin with an instruction if there is one, or else go on from the executed poses."""
     if instruction is not None:
-        try:
-            decider.begin(instruction, view.pose)
-        except InputError as error:
-            raise Fault("bad_instruction", str(error)) from None
+        decider.begin(instruction, view.pose)
     elif len(executed):
         decider.advance(executed)
     try:

@@ -68,8 +68,7 @@ class MissionDriver:
         PoseInput(node, pose, self.senses.pose_watchdog, self.senses.optics, self._on_pose)
         subscribe_to_optics(node, self.senses.optics)
         subscribe_to_instructions(node, self._on_instruction)
-        progress_name = topics.PROGRESS.subscribe(node, self._on_progress).topic_name
-        self.control.follower_silent = Reason("follower_silent", f"{progress_name} is silent")
+        self.control.follower.topic = topics.PROGRESS.subscribe(node, self._on_progress).topic_name
         node.create_timer(HEARTBEAT_PERIOD, self._beat)
         wall_timer(node, 1.0, self._report)
         if settings.instruction:
@@ -93,7 +92,7 @@ class MissionDriver:
 
     def send_status(self, status: Status) -> None:
         # Never before the follower's own time, or it would take the mission for one from before its start.
-        stamp = max(now(self._node), self.control.follower_stamp)
+        stamp = max(now(self._node), self.control.follower.stamp)
         stopped = status.state == "stopped"
         if self.control.mission and stopped != self._stop_sent:
             self._stop_sent = stopped
