@@ -94,6 +94,8 @@ def _encode_movie(file: io.BytesIO, frames: Iterator[Image.Image]) -> None:
 
 
 def _encode_animation(file: io.BytesIO, frames: Iterator[Image.Image], kind: str) -> None:
+    if kind.lower() == "gif":  # Pillow's own choice of a palette takes half a second for each photograph
+        frames = (frame.quantize(method=Image.Quantize.FASTOCTREE) for frame in frames)
     first, *rest = frames
     durations = [1000 // RATE] * len(rest) + [1000 * LAST_FRAME_SECONDS]
     first.save(file, kind, save_all=True, append_images=rest, duration=durations, loop=0, quality=60)
