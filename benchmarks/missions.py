@@ -51,7 +51,6 @@ class Options:
 
 
 def fly(tasks: list[Task], number: int, options: Options) -> list[dict]:
-    from std_msgs.msg import String
     from std_srvs.srv import SetBool, Trigger
 
     from xfly_core.ros import messages, topics
@@ -70,7 +69,7 @@ def fly(tasks: list[Task], number: int, options: Options) -> list[dict]:
         log = stack.enter_context(tempfile.TemporaryFile())
         nodes = [replace(node, parameters={**node.parameters, **extra[node.name]}) for node in graph.nodes()]
         processes = [stack.enter_context(started(node, log)) for node in nodes]
-        reset, instruction = topics.RESET.publisher(monitor.node), topics.INSTRUCTION.publisher(monitor.node)
+        reset, instruction = topics.RESET.publisher(monitor.node), topics.REQUEST.publisher(monitor.node)
         abort = monitor.node.create_client(Trigger, topics.ABORT_SERVICE)
         enable = monitor.node.create_client(SetBool, topics.ENABLE_SERVICE)
         track: dict[int, np.ndarray] = {}
@@ -89,11 +88,11 @@ def fly(tasks: list[Task], number: int, options: Options) -> list[dict]:
         def mission(task: Task) -> dict:
             reset.publish(messages.pose_message(task.start, 0, task.scene))
             until(lambda: distance(monitor.pose, task.start) < 2 and not monitor.collided)
-            began, previous = monitor.time, monitor.status.mission
+            began = monitor.time
             until(lambda: monitor.time > began + SECOND // 2)
             track.clear()
-            instruction.publish(String(data=task.instruction))
-            until(lambda: monitor.status.mission not in ("", previous))
+            instruction.publish(messages.request_message(task.name, task.instruction))
+            until(lambda: monitor.status.mission == task.name)
             until(lambda: monitor.finished or monitor.collided)
             gap, stopped = float(distance(monitor.pose, task.goal)), monitor.status.state == "stopped"
             outcome = "collision" if monitor.collided else "stop" if stopped else monitor.status.reason

@@ -32,7 +32,8 @@ REFUSALS = ("bad_instruction", "not_understood", "unsupported")
 def xfly_fly(probe):
     def start(*arguments):
         command = [sys.executable, "-m", "xfly_core", "fly", *map(str, arguments)]
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        process = subprocess.Popen(command, text=True, **pipes)
         probe.enter_context(process)
         probe.callback(process.terminate)
         return process
@@ -90,12 +91,16 @@ def test_two_drones_fly_the_default_mission_at_once_one_of_them_at_1080p(probe, 
     assert cv2.imread(str(tmp_path / "view.png")).shape == (1080, 1920, 3)
 
 
-def test_a_users_own_class_flies_in_place_of_a_checkpoint(probe, xfly_fly, monkeypatch):
+def test_typed_instructions_are_flown_in_turn_also_by_a_users_own_class(
+    probe, xfly_fly, monkeypatch, tmp_path
+):
     monkeypatch.chdir(Path(__file__).parents[2])
     options = ["--checkpoint", "policy.ros.scripted:StopsAtOnce", "--camera-height", 16, "--speedup", 100]
-    flight = xfly_fly("Find the lighthouse", *options)
-    output = flight.communicate(timeout=TIMEOUT)[0]
-    assert flight.returncode == 0 and "STOP after 1 decisions" in output, output
+    flight = xfly_fly("Find the lighthouse", "--interactive", "--json", tmp_path / "last.json", *options)
+    output = flight.communicate("climb 2 m\nclimb 2 m\n", timeout=TIMEOUT)[0]
+    assert flight.returncode == 0 and output.count("STOP after") == 3, output
+    position = json.loads((tmp_path / "last.json").read_text())["final_position"]
+    np.testing.assert_allclose(position, default_task().start[:3] + np.array([0, 0, 4]), atol=0.5)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -104,4 +104,8 @@ def test_a_launched_graph_flies_in_its_namespace_and_ends_on_ctrl_c(probe):
     assert {status.instruction for status in statuses} == {AWKWARD[0]}
     nodes = children_of(process)
     os.killpg(process.pid, signal.SIGINT)
-    assert process.wait(TIMEOUT) == 0 and len(nodes) == 3 and not any(map(running, nodes))
+    assert (
+        process.wait(TIMEOUT) == 0
+        and len(nodes) == 3 + bool(find_spec("xfly_interfaces"))
+        and not any(map(running, nodes))
+    )

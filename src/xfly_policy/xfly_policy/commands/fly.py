@@ -2,7 +2,9 @@
 
 import os
 import signal
-from dataclasses import dataclass, fields
+import sys
+from dataclasses import dataclass, fields, replace
+from itertools import chain
 from pathlib import Path
 
 import tyro
@@ -29,6 +31,8 @@ class Fly(Graph):
     """Read odom (nav_msgs/Odometry) in place of pose."""
     autostart: bool = True
     """Configure and activate the policy without a lifecycle manager."""
+    interactive: bool = False
+    """Keep the graph up, and fly one typed instruction after another."""
     json: Path | None = None
     """Write the result to this file."""
     video: Path | None = None
@@ -69,12 +73,16 @@ def main(arguments: list[str]) -> int:
     options = parse(Fly, "fly", arguments)
     require(options.instruction is None or options.instruction.strip(), "the instruction is empty")
     options.check_outputs()
-    graph = options.graph()
+    graph, typed = options.graph(), None
+    if options.interactive:
+        # Python cannot close its own `sys.stdin` on exit while a thread waits there.
+        lines = os.fdopen(sys.stdin.fileno(), errors="replace", closefd=False)
+        graph, typed = replace(graph, instruction=""), chain([graph.instruction], lines)
     graph.nodes()  # refuses what cannot be flown before ROS is loaded
     try:
-        from xfly_policy.ros.graph_run import fly
+        from xfly_policy.ros.graph_run import Outputs, fly
     except ModuleNotFoundError as error:
         raise InputError(f"{error}: source a ROS 2 distribution, or install `xfly[ros]`") from None
     for number in (signal.SIGINT, signal.SIGTERM):  # either one ends the nodes in order
         signal.signal(number, signal.default_int_handler)
-    return fly(graph, options.json, options.video)
+    return fly(graph, Outputs(options.json, options.video), typed)

@@ -4,12 +4,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
-from rich.console import Console
 from rich.text import Text
 
 from xfly_core.briefing import Briefing
@@ -17,42 +17,47 @@ from xfly_core.errors import InputError, require
 from xfly_core.files import require_apart, write_json
 from xfly_core.images import to_rgb
 from xfly_core.message_values import stamp_of
-from xfly_core.missions import Status
 from xfly_core.processes import NodeProcess, started
 from xfly_core.ros import separation, topics
 from xfly_policy.graph import BRIDGE, CAMERA, Graph
+from xfly_policy.ros.commentary import Commentary
+from xfly_policy.ros.interactive import Conversation
 from xfly_policy.ros.monitor import Monitor, watching
 from xfly_policy.viz.video import Video
 
 DISCOVERY_TIME = 3.5  # seconds in which another graph is found: DDS repeats a missed announcement after 3
 REFRESH = 0.1  # seconds
-PATIENCE = 3.0  # seconds of waiting before its reason is worth a line
 STAYING = "The nodes keep running. Take over, then press Ctrl-C."
 
 
-def fly(graph: Graph, json: Path | None, video: Path | None) -> int:
-    """The exit status: 0 after STOP."""
+@dataclass(frozen=True)
+class Outputs:
+    json: Path | None = None
+    video: Path | None = None
+
+
+def fly(graph: Graph, outputs: Outputs, typed: Iterable[str] | None = None) -> int:
+    """Fly the graph's own instruction, or else each typed line. The exit status: 0 after STOP."""
     with (
         tempfile.TemporaryDirectory(prefix="xfly-") as name,
         watching(graph) as monitor,
         ExitStack() as stack,
     ):
-        run = GraphRun(graph, monitor, Path(name), stack, json, video)
+        run = GraphRun(graph, monitor, Path(name), stack, outputs, interactive=typed is not None)
         run.start()
+        if typed is not None:
+            conversation = Conversation(monitor.node, run.commentary.say, lambda: run.ready, typed)
+            run.serve(until=lambda: conversation.over and run.ready)
         # A real vehicle needs its setpoints after the mission too, and may be given further ones.
         if not graph.simulated and (graph.autopilot != "none" or not graph.instruction):
             run.serve()
-        run.follow()
-        stack.close()
-        require(monitor.status.reason.name != "bad_instruction", monitor.status.reason.detail)
-        run.report()
-        return 0 if run.stopped else 1
-
-
-class PatientConsole(Console):
-    def on_broken_pipe(self) -> None:
-        """A reader that has gone, as after `| head`, must not end the flight."""
-        self.quiet = True
+        if typed is None:
+            run.follow()
+            stack.close()
+            require(monitor.status.reason.name != "bad_instruction", monitor.status.reason.detail)
+            run.report()
+        nothing_asked = not (monitor.status.instruction or run.broken)
+        return 0 if run.stopped or nothing_asked else 1
 
 
 class GraphRun:
@@ -62,32 +67,38 @@ class GraphRun:
         monitor: Monitor,
         folder: Path,
         stack: ExitStack,
-        json: Path | None,
-        video: Path | None,
+        outputs: Outputs,
+        interactive: bool,
     ) -> None:
+        self.commentary = Commentary(monitor)
         self._graph, self._monitor, self._folder, self._stack = graph, monitor, folder, stack
-        self._console = PatientConsole(highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._outputs, self._interactive = outputs, interactive
         self._processes: dict[str, subprocess.Popen] = {}
-        self._briefing: Briefing | None = None
         self._video = Video()
-        self._outputs = json, video
-        self._filming = video is not None
         self._failure = ""  # a process has died
         self._reported = ""  # the last mission whose end was reported
         self._collided = False  # and whether the vehicle had collided by then
-        self._shown: dict[str, object] = {}
-        self._status_time = time.monotonic()
-        monitor.on_status = self._on_status
-        if self._filming:
+        if outputs.video:
             topics.OVERLAY.subscribe(monitor.node, self._on_overlay)
 
     @property
     def stopped(self) -> bool:
-        return self._monitor.status.state == "stopped" and not self._monitor.collided
+        return self._monitor.status.state == "stopped" and not self.broken
 
-    def say(self, text: str, style: str | None = None) -> None:
-        with suppress(OSError):  # a full disk, or a terminal that has gone
-            self._console.print(text, style=style)
+    @property
+    def broken(self) -> bool:
+        return bool(self._failure) or self._monitor.collided
+
+    @property
+    def ready(self) -> bool:
+        """For a next instruction."""
+        status = self._monitor.status
+        return self._begun and (not status.instruction or (status.ended and status.mission == self._reported))
+
+    @property
+    def _begun(self) -> bool:
+        """Until our own simulator has started, what is heard may be another graph's."""
+        return self.commentary.briefing is not None or not self._graph.rendered
 
     def start(self) -> None:
         """Once the topics prove free. A simulation's policy looks for itself, and loads meanwhile."""
@@ -100,75 +111,86 @@ class GraphRun:
             self._require_no_other_graph(own_followers=0)
         for other in nodes:
             if other.module in (BRIDGE, CAMERA):
-                briefing: dict = {
-                    "briefing_file": str(self._folder / "briefing.pickle"),
-                    "briefing_map": self._filming,
-                }
-                other = replace(other, parameters={**other.parameters, **briefing})
+                parameters = {**other.parameters, "briefing_file": str(self._folder / "briefing.pickle")}
+                parameters["briefing_map"] = self._outputs.video is not None
+                if self._interactive:
+                    parameters["announce_task"] = False
+                other = replace(other, parameters=parameters)
             self._start(other)
 
-    def serve(self) -> NoReturn:
-        """Report mission after mission. No error ends the setpoints that a vehicle may hang on."""
-        while True:
+    def serve(self, until: Callable[[], bool] = lambda: False) -> None:
+        """Report mission after mission. No error ends the setpoints that a real vehicle may hang on."""
+        simulated = self._graph.simulated
+        while not (until() or (simulated and self.broken)):
             try:
-                self.follow()
-                self.report()
+                if self.follow(until):
+                    self.report()
             except Exception as error:
-                if not self._monitor.streamed:
+                if simulated or not self._monitor.streamed:
                     raise
-                self.say(f"Error: {error}", "bold red")
+                self.commentary.say(f"Error: {error}", "bold red")
                 time.sleep(REFRESH)
-            self.say(STAYING)
+            if not simulated and (until() or not self._interactive):
+                self.commentary.say(STAYING)
 
-    def follow(self) -> None:
-        """Until a mission ends, the vehicle collides, or a process dies."""
+    def follow(self, until: Callable[[], bool] = lambda: False) -> bool:
+        """Wait for a mission's end, a collision or a process's death. False if `until` comes first."""
         monitor, refreshed = self._monitor, 0.0
         self._failure = ""
-        with self._console.status("starting") as spinner:
+        spinner = self.commentary.console.status("starting")
+        with nullcontext() if self._interactive else spinner:  # it would draw over what is typed
             while not self._has_ended():
+                if until():
+                    return False
                 monitor.spin()
                 if time.monotonic() - refreshed > REFRESH:
                     refreshed = time.monotonic()
-                    if self._graph.simulated and not self._briefing:
-                        self._require_no_other_graph(own_followers=1)
-                    self._check_processes()
-                    self._show_news()
-                    spinner.update(Text(self._activity()))
-        self._show_news()
+                    self._look_around()
+                    spinner.update(Text(self.commentary.activity))
+        if self._begun:
+            self.commentary.tell_news()
         self._reported, self._collided = monitor.status.mission, monitor.collided
+        return True
 
     def report(self) -> None:
-        json, video = self._outputs
-        monitor, gap = self._monitor, self._distance_to_goal()
+        monitor, gap = self._monitor, self.commentary.distance_to_goal
         cause = "a collision" if monitor.collided else self._failure or monitor.status.reason
         result = "STOP" if self.stopped else f"No STOP ({cause})"
-        result += f" after {monitor.decisions} decisions" + (
-            "" if gap is None else f", {gap:.1f} m from the goal"
-        )
-        self.say(f"{result}.", "bold green" if self.stopped else "bold red")
-        if json:
+        result += f" after {monitor.decisions} decisions"
+        if gap is not None:
+            result += f", {gap:.1f} m from the goal"
+        self.commentary.say(f"{result}.", "bold green" if self.stopped else "bold red")
+        if self._outputs.json:
             record = {
                 "instruction": monitor.status.instruction,
                 "stopped": self.stopped,
+                "reason": cause,
                 "collided": monitor.collided,
                 "decisions": monitor.decisions,
                 "final_position": None if monitor.place is None else monitor.place[:3].tolist(),
                 "distance_to_goal": gap,
             }
-            write_json(json, record)
-        if video and self._video:
+            write_json(self._outputs.json, record)
+        if self._outputs.video and self._video:
             frames, self._video = self._video, Video()
-            frames.write(video, self._briefing, monitor.status.instruction, result)
-        elif video:
-            self.say(f"Nothing was flown, so {video} was not written.")
+            frames.write(self._outputs.video, self.commentary.briefing, monitor.status.instruction, result)
+        elif self._outputs.video:
+            self.commentary.say(f"Nothing was flown, so {self._outputs.video} was not written.")
 
     def _has_ended(self) -> bool:
         monitor = self._monitor
-        if self._failure or (monitor.collided and not self._collided and self._briefing):
-            return True
-        # Until our own simulator has started, what is heard may be another graph's.
-        ours = self._briefing or not self._graph.rendered
-        return bool(ours) and monitor.finished and monitor.status.mission != self._reported
+        crashed = monitor.collided and not self._collided
+        finished = monitor.finished and monitor.status.mission != self._reported
+        return bool(self._failure) or (self._begun and (crashed or finished))
+
+    def _look_around(self) -> None:
+        if not self._begun and self._graph.simulated:
+            self._require_no_other_graph(own_followers=1)
+        if not self._begun and (file := self._folder / "briefing.pickle").exists():
+            self._take_briefing(Briefing.load(file))
+        self._check_processes()
+        if self._begun:
+            self.commentary.tell_news()
 
     def _require_no_other_graph(self, own_followers: int) -> None:
         node = self._monitor.node
@@ -194,62 +216,16 @@ class GraphRun:
             print("\n".join(lines[-20:]), file=sys.stderr)
             self._failure = f"the {name} ended with status {status}"
 
-    def _show_news(self) -> None:
-        monitor, status = self._monitor, self._monitor.status
-        if self._briefing is None and (file := self._folder / "briefing.pickle").exists():
-            self._take_briefing(Briefing.load(file))
-        ready = self._briefing or not self._graph.rendered
-        if status.instruction and ready:
-            self._say_once("instruction", status.instruction, f"Instruction: {status.instruction}", "bold")
-        if monitor.caution:
-            self._say_once("caution", monitor.caution, f"Caution: {monitor.caution}", "yellow")
-        long_wait = status.state == "waiting" and time.monotonic() - self._status_time > PATIENCE
-        if status.reason and ready and (status.state == "holding" or long_wait):
-            self._say_once("status", status, f"  {status.state}: {status.reason}", "yellow")
-        if status.step:
-            self._say_once("step", (status.mission, status.step), f"Step {status.step}", "bold")
-        if monitor.decisions:
-            chance = f"STOP {monitor.stop_probability:4.0%}"
-            line = ", ".join(filter(None, [f"  decision {monitor.decisions}: {chance}", self._whereabouts()]))
-            self._say_once("decision", (status.mission, monitor.decisions), line)
-
     def _take_briefing(self, briefing: Briefing) -> None:
-        self._briefing, self._status_time = briefing, time.monotonic()
-        outputs, self._outputs = self._outputs, (None, None)  # a flight may go on after this refusal
-        require_apart(*outputs, scene=briefing.files)  # only the bridge knows a site's tiles
+        self.commentary.briefing = briefing
+        outputs, self._outputs = self._outputs, Outputs()  # a real vehicle flies on after this refusal
+        require_apart(outputs.json, outputs.video, scene=briefing.files)  # only the bridge knows the tiles
         self._outputs = outputs
-        self._require_no_other_graph(own_followers=1)
-        self.say(briefing.welcome)
+        self.commentary.say(briefing.welcome)
         require(
-            self._graph.instruction or briefing.task.instruction,
+            self._interactive or self._graph.instruction or briefing.task.instruction,
             'name something in that view, as in "Fly to the red barn.", or give --landmarks',
         )
-
-    def _say_once(self, topic: str, value: object, text: str, style: str | None = None) -> None:
-        if self._shown.get(topic) != value:
-            self._shown[topic] = value
-            self.say(text, style)
-
-    def _activity(self) -> str:
-        """For the spinner."""
-        status = self._monitor.status
-        if self._monitor.decisions:
-            return self._whereabouts()
-        return f"{status.state}: {status.reason}" if status.reason else "starting"
-
-    def _whereabouts(self) -> str:
-        monitor, gap = self._monitor, self._distance_to_goal()
-        if monitor.place is None:
-            return ""
-        x, y, z, _ = monitor.place
-        return f"at ({x:.0f}, {y:.0f}, {z:.0f})" + ("" if gap is None else f", {gap:.0f} m from the goal")
-
-    def _distance_to_goal(self) -> float | None:
-        place = self._monitor.place
-        return None if self._briefing is None or place is None else self._briefing.distance_to_goal(place)
-
-    def _on_status(self, _: Status) -> None:
-        self._status_time = time.monotonic()
 
     def _on_overlay(self, message: Any) -> None:
         monitor = self._monitor

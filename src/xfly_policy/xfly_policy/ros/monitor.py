@@ -1,7 +1,7 @@
 """Watches a flight from outside, for `xfly fly` and the benchmarks. It commands nothing."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -37,7 +37,6 @@ class Monitor:
         self.pose: np.ndarray | None = None
         self._scene_pose: np.ndarray | None = None
         self.time = 0  # the pose's stamp
-        self.on_status: Callable[[Status], None] = lambda _: None
         self._ended_at = 0
 
         wall_timer(node, 0.1, lambda: None)  # so that `spin` returns on a silent graph too
@@ -76,7 +75,6 @@ class Monitor:
     def _on_status(self, message: Any) -> None:
         with suppress(InputError):
             self.status, self._ended_at = read_status(message), stamp_of(message)
-            self.on_status(self.status)
 
     def _on_chunk(self, message: Any) -> None:
         try:

@@ -5,12 +5,12 @@ This process plays the camera, the pose and a follower that finishes each chunk 
 
 import os
 import time
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
-from std_msgs.msg import String
 
 from xfly_core.camera import Camera
 from xfly_core.errors import require
@@ -24,16 +24,14 @@ from xfly_policy.ros.monitor import Monitor, watching
 
 SIZE = (640, 480)
 PERIOD = 0.1  # seconds between images
-INSTRUCTION = (
-    "Fly to the tall red building with vertical stripes, then turn left and stop at the white tower."
-)
+INSTRUCTION = "Fly to the tall red building with vertical stripes."  # one step, so each decision is learned
 
 
 def _latencies(monitor: Monitor, spin: Callable[[], None], decisions: int) -> np.ndarray:
     """Seconds from publishing an image to receiving the chunk that was decided on it."""
     node, random = monitor.node, np.random.default_rng(0)
-    sources = topics.IMAGE, topics.CAMERA_INFO, topics.POSE, topics.PROGRESS, topics.INSTRUCTION
-    image, info, pose, progress, instruction = publishers = [topic.publisher(node) for topic in sources]
+    sources = topics.IMAGE, topics.CAMERA_INFO, topics.POSE, topics.PROGRESS, topics.REQUEST
+    image, info, pose, progress, request = publishers = [topic.publisher(node) for topic in sources]
     while not all(publisher.get_subscription_count() for publisher in publishers):
         spin()
 
@@ -47,10 +45,13 @@ def _latencies(monitor: Monitor, spin: Callable[[], None], decisions: int) -> np
                 latencies.append(time.perf_counter() - sent)
 
     node.create_timer(0.01, lambda: None)
-    instruction.publish(String(data=INSTRUCTION))
+    mission = uuid.uuid4().hex
     while len(latencies) < decisions:
-        if monitor.status.ended:
-            instruction.publish(String(data=INSTRUCTION))
+        if monitor.status.mission != mission:
+            request.publish(messages.request_message(mission, INSTRUCTION))
+        elif monitor.status.ended:
+            require(monitor.decisions, f"the policy does not fly: {monitor.status.reason}")
+            mission = uuid.uuid4().hex
         chunk = monitor.chunks[-1].stamp if monitor.decisions else 0
         progress.publish(messages.progress_message(Progress(monitor.status.mission, chunk, 8), now(node)))
         pixels = random.integers(0, 256, (SIZE[1], SIZE[0], 3), np.uint8)
