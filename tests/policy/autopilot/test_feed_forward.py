@@ -9,7 +9,7 @@ from transforms3d.euler import euler2mat, euler2quat
 from policy.follower.rig import FORWARD, LEFT, PX4_LINK, STRAIGHT, Rig, Vehicle
 from xfly_core.frames import Frames
 from xfly_core.missions import SECOND, Reference
-from xfly_policy.autopilot.drag import Drag
+from xfly_policy.autopilot.drag import TYPICAL, Drag
 from xfly_policy.autopilot.frames import ZERO, Estimate, Target
 from xfly_policy.autopilot.relay import Relay
 
@@ -39,15 +39,15 @@ def test_drag_is_learned_in_one_chunk_and_wind_is_not_taken_for_it(drag, wind):
     rig.run(10)
     for controls in (STRAIGHT, [LEFT] * 3 + [FORWARD] * 5):
         rig.begin().fly(controls)
-        assert rig.vehicle.learned_drag.coefficient == pytest.approx(drag, abs=0.15)
+        assert rig.vehicle.feed_forward.drag.coefficient == pytest.approx(drag, abs=0.15)
 
 
-def test_noise_and_gaps_at_a_hover_teach_no_drag():
+def test_noise_and_gaps_at_a_hover_teach_nothing():
     drag, random = Drag(), np.random.default_rng(0)
     for tick in range(5000):
         velocity = random.normal(size=3) * 0.05 if tick % 700 else [math.nan] * 3
         drag.add(Estimate(tick * SECOND // 50, np.zeros(4), *random.normal(0.05, 0.01, 2), velocity))
-    assert drag.coefficient < 0.1
+    assert drag.coefficient == pytest.approx(TYPICAL, abs=0.1)
 
 
 def test_a_stream_that_breaks_off_is_closed_with_a_stop_and_then_silence():

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from xfly_core.geometry import CHUNK, poses_after, step_lengths
-from xfly_core.missions import SECOND, Chunk, Status
+from xfly_core.missions import SECOND, Chunk, Reference, Status
 from xfly_core.reasons import Reason
-from xfly_policy.autopilot.drag import Drag
+from xfly_policy.autopilot.feed_forward import FeedForward
 from xfly_policy.autopilot.frames import Estimate
 from xfly_policy.follower.follower import RATE, Follower
 from xfly_policy.follower.senses import FollowerSenses
@@ -42,7 +42,7 @@ class Vehicle:
     drag: float = DRAG
 
     def __post_init__(self):
-        self.controller, self.learned_drag, self.time = Px4Controller(self.drag), Drag(), 0
+        self.controller, self.feed_forward, self.time = Px4Controller(self.drag), FeedForward(), 0
 
     def step(self, setpoint, dt=DT, rates=None):
         """`rates` are the setpoint's (4,) velocity and (3,) acceleration."""
@@ -62,8 +62,11 @@ class Vehicle:
     def _step_px4(self, setpoint, dt, velocity, acceleration):
         wanted, push, turn = np.array(self.sticks or (0, 0, 0), float), np.zeros(3), 0.0
         if self.sticks is None and setpoint is not None:
-            wanted = POSITION_GAIN * (setpoint[:3] - self.pose[:3]) + velocity[:3]
-            push = acceleration + self.learned_drag.coefficient * velocity[:3] * (1, 1, 0)
+            sent = self.feed_forward.shape(Reference("", setpoint, velocity, acceleration), self.time)
+            wanted, push = (
+                POSITION_GAIN * (sent.pose[:3] - self.pose[:3]) + sent.velocity[:3],
+                sent.acceleration,
+            )
             turn = YAW_GAIN * math.remainder(setpoint[3] - self.pose[3], math.tau) + velocity[3]
         self.controller.step(wanted, push, np.array(self.wind), dt)
         self.velocity = self.controller.velocity
@@ -71,7 +74,7 @@ class Vehicle:
         self.time += round(dt * SECOND)
         if self.linked:
             pitch, roll = lean(self.controller.thrust, self.pose[3])
-            self.learned_drag.add(Estimate(self.time, self.pose, pitch, roll, self.velocity))
+            self.feed_forward.drag.add(Estimate(self.time, self.pose, pitch, roll, self.velocity))
 
 
 class Rig:

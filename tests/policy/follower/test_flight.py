@@ -175,7 +175,7 @@ def test_with_feed_forward_px4_keeps_to_the_path_and_the_speed(speed, drag):
     rig = Rig(Vehicle(**PX4_LINK, drag=drag), cruise_speed=speed).begin()
     for controls in [STRAIGHT, STRAIGHT, [LEFT] * 3 + [FORWARD] * 5, [DOWN] * 3 + [FORWARD] * 5]:
         rig.fly(controls)
-    assert distance(rig.setpoints, rig.poses).max() < 1
+    assert distance(rig.setpoints, rig.poses).max() < 0.15 * speed + 0.6  # it trails by the time of a lean
     assert 0.95 * speed < max(flown for *_, flown in rig.log) < 1.07 * speed
 
 

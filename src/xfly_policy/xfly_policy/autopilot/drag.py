@@ -14,7 +14,9 @@ from xfly_policy.autopilot.frames import Estimate
 
 GRAVITY = 9.81  # m/s^2
 SPAN = SECOND // 4  # over which a lean and a change of velocity are averaged
-DOUBT = 0.5  # (m/s)^2 of changes in velocity, before which the estimate leans toward none
+NOTICEABLE = 0.25  # m/s; a smaller change from span to span is mostly noise
+TYPICAL = 0.2  # 1/s, until more is known
+DOUBT = 0.2  # (m/s)^2 of changes in velocity that outweigh that
 MEMORY = 100.0  # and after which old ones fade
 MOST = 1.2  # 1/s
 
@@ -25,12 +27,12 @@ class Drag:
     def __init__(self) -> None:
         self._span: list[Estimate] = []
         self._last: tuple[np.ndarray, np.ndarray] | None = None  # a span's level velocity and drag
-        self._covariance = self._variance = 0.0
+        self._covariance, self._variance = TYPICAL * DOUBT, DOUBT
 
     @property
     def coefficient(self) -> float:
         """Metres a second squared, for each metre a second of level flight."""
-        return min(max(self._covariance / (self._variance + DOUBT), 0.0), MOST)
+        return min(max(self._covariance / self._variance, 0.0), MOST)
 
     def add(self, estimate: Estimate) -> None:
         if self._span and not 0 < estimate.stamp - self._span[-1].stamp < SPAN:
@@ -47,7 +49,7 @@ class Drag:
     def _fit(self, velocity: np.ndarray, drag: np.ndarray) -> None:
         if self._last:
             faster, harder = velocity - self._last[0], drag - self._last[1]
-            if np.isfinite([faster, harder]).all():
+            if np.isfinite([faster, harder]).all() and math.hypot(*faster) > NOTICEABLE:
                 kept = math.exp(-(faster @ faster) / MEMORY)
                 self._covariance = kept * self._covariance + float(faster @ harder)
                 self._variance = kept * self._variance + float(faster @ faster)

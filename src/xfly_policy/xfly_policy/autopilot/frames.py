@@ -54,12 +54,11 @@ class Target:
     yaw_rate: float
 
     @classmethod
-    def from_reference(cls, reference: Reference, drag: float = 0.0) -> "Target":
-        against_drag = drag * reference.velocity[:3] * (1, 1, 0)
+    def from_reference(cls, reference: Reference) -> "Target":
         return cls(
             position=swap_axes(reference.pose),
             velocity=swap_axes(reference.velocity),
-            acceleration=swap_axes(reference.acceleration + against_drag),
+            acceleration=swap_axes(reference.acceleration),
             yaw=swap_yaw(reference.pose[3]),
             yaw_rate=-float(reference.velocity[3]),
         )

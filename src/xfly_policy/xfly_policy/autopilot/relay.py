@@ -1,7 +1,6 @@
 """Passes the follower's setpoints on, and stops the vehicle if they end while it moves."""
 
 from xfly_core.missions import SECOND, Reference
-from xfly_policy.autopilot.drag import Drag
 from xfly_policy.autopilot.frames import Target
 
 OVERDUE = SECOND // 4
@@ -15,7 +14,6 @@ class Relay:
     """
 
     def __init__(self) -> None:
-        self.drag = Drag()
         self._stamp = 0
         self._stops: list[Target] = []
 
@@ -23,7 +21,7 @@ class Relay:
         """None for a setpoint that has waited too long to be true."""
         if abs(now - stamp) > OVERDUE:
             return None
-        target = Target.from_reference(reference, self.drag.coefficient)
+        target = Target.from_reference(reference)
         self._stamp, self._stops = stamp, [target.at_rest()] * STOP_REPEATS
         return target
 
@@ -36,5 +34,4 @@ class Relay:
 
     def note_reset(self) -> None:
         """The estimator has moved the pose, so the last setpoint no longer names the place to stop at."""
-        self.drag.interrupt()
         self._stops = []

@@ -7,7 +7,7 @@ import numpy as np
 from xfly_core.geometry import CHUNK
 from xfly_core.reasons import Fault
 from xfly_policy.follower.chunk_path import SHARP_CORNER, ChunkPath
-from xfly_policy.follower.setpoint import BRAKING, Setpoint, approach_speed, norm
+from xfly_policy.follower.setpoint import BRAKING, RESTING, Setpoint, approach_speed, norm
 from xfly_policy.follower.settings import FollowerSettings
 from xfly_policy.follower.track import Track, turn_between
 from xfly_policy.sensing.depth import first_contact
@@ -16,6 +16,8 @@ AT_REST = 0.3  # m/s of the setpoint
 NEAR = 0.3  # metres
 OFF_PATH = 1.0  # metres from the anchor, within which any new direction is taken up directly
 TORN = 1.0  # metres by which the vehicle must overstretch the leash to count as flown away
+HOVER_ERROR = 0.8  # metres by which PX4 was seen to hover off its setpoint
+SETTLED = 0.3  # seconds of the setpoint's rest, after which a vehicle's own rest counts
 BRAKING_TIME = 4.0  # seconds that a vehicle may take to come back to a setpoint that stopped dead
 
 
@@ -85,6 +87,8 @@ class ChunkFlight:
     def _has_reached(self, j: int) -> bool:
         plan, vehicle = self._plan, self._vehicle.pose
         reach = 0.25 * tolerance(self._rested)
+        if self._rested > SETTLED and norm(self._vehicle.velocity) < RESTING:  # it will come no nearer soon
+            reach = max(reach, HOVER_ERROR)
         if plan.passing[j]:
             return self._target > j and plan.beyond(j, vehicle[:3]) >= (-reach if self._rested else 0)
         if math.dist(self._setpoint.position, plan.points[j]) > self._settings.min_step:

@@ -10,6 +10,7 @@ from xfly_core.message_values import read_reference, stamp_of
 from xfly_core.missions import AutopilotState
 from xfly_core.ros import messages, topics
 from xfly_core.ros.nodes import now, wall_timer
+from xfly_policy.autopilot.feed_forward import FeedForward
 from xfly_policy.autopilot.frames import Estimate, Target
 from xfly_policy.autopilot.relay import Relay
 
@@ -20,7 +21,7 @@ STATE_PERIOD, RELAY_PERIOD = 0.1, 0.05  # seconds
 class LinkNode(Node, ABC):
     def __init__(self) -> None:
         super().__init__("link")
-        self._relay = Relay()
+        self._relay, self._feed_forward = Relay(), FeedForward()
         self._reported = AutopilotState()
         self._poses, self._states = topics.POSE.publisher(self), topics.AUTOPILOT.publisher(self)
         topics.REFERENCE.subscribe(self, self._on_reference)
@@ -48,8 +49,8 @@ class LinkNode(Node, ABC):
         self._poses.publish(
             messages.pose_message(estimate.pose, estimate.stamp, FRAME, estimate.pitch, estimate.roll)
         )
-        if self.is_px4() and not state.reason:  # ArduPilot would read drag as a part of the path
-            self._relay.drag.add(estimate)
+        if not state.reason:
+            self._feed_forward.drag.add(estimate)
 
     def destroy_node(self) -> None:
         while stop := self._relay.stop():
@@ -61,6 +62,7 @@ class LinkNode(Node, ABC):
             self.get_logger().info(state.reason or f"the autopilot obeys setpoints in {state.mode}")
         if state.resets != self._reported.resets:
             self._relay.note_reset()
+            self._feed_forward.drag.interrupt()
         self._reported = state
         self._states.publish(messages.autopilot_message(state, self.time()))
 
@@ -70,8 +72,11 @@ class LinkNode(Node, ABC):
         except InputError as error:
             self.get_logger().warning(f"a setpoint was ignored: {error}", throttle_duration_sec=5)
             return
-        wanted = reference.mission or self.is_px4()  # ArduPilot holds by itself, and takes other orders
-        if wanted and (target := self._relay.forward(reference, stamp_of(message), self.time())):
+        if self.is_px4():
+            reference = self._feed_forward.shape(reference, stamp_of(message))
+        elif not reference.mission:
+            return  # ArduPilot holds by itself, and may have other orders
+        if target := self._relay.forward(reference, stamp_of(message), self.time()):
             self.send(target)
 
     def _close_stream(self) -> None:

@@ -1,0 +1,38 @@
+"""Fits a reference to PX4, which adds the acceleration that it is sent straight to its thrust.
+
+ArduPilot shapes a reference itself, and gets it as it is.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xfly_core.missions import SECOND, Reference
+from xfly_policy.autopilot.drag import Drag
+
+LEAN_TIME = 0.15  # seconds that a multirotor takes to lean: one over MC_PITCH_P
+LEVEL = np.array([1.0, 1.0, 0.0])
+
+
+class FeedForward:
+    def __init__(self) -> None:
+        self.drag = Drag()
+        self._stamp = 0
+        self._velocity = np.zeros(3)  # level, as a vehicle can follow it
+
+    def shape(self, reference: Reference, stamp: int) -> Reference:
+        """Add drag to the acceleration, and hold the place and the velocity back by the time that a lean takes.
+
+        Otherwise the controller chases an error that no thrust could have avoided, and overshoots.
+        """
+        seconds, self._stamp = abs(stamp - self._stamp) / SECOND, stamp
+        wanted = reference.velocity[:3] * LEVEL
+        self._velocity += (wanted - self._velocity) * seconds / (LEAN_TIME + seconds)
+        if not (wanted.any() or reference.acceleration.any()):  # a hold is at once, and exact
+            self._velocity = np.zeros(3)
+        return replace(
+            reference,
+            pose=reference.pose - np.append(self._velocity * LEAN_TIME, 0),
+            velocity=reference.velocity + np.append(self._velocity - wanted, 0),
+            acceleration=reference.acceleration + self.drag.coefficient * wanted,
+        )
