@@ -20,6 +20,7 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>xfly_core</exec_depend>
+  <exec_depend>xfly_interfaces</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

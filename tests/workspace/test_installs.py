@@ -13,7 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 SYSTEM_PYTHON = sys._base_executable
 EXECUTABLES = {
-    "xfly_policy": {"policy", "follower", "mavlink", "px4"},
+    "xfly_policy": {"policy", "follower", "action_server", "mavlink", "px4"},
     "xfly_sim_bridge": {"bridge", "camera"},
     "xfly_training": {"expert", "recorder", "bc", "dagger", "grpo"},
 }
@@ -50,7 +50,8 @@ def workspace(request, tmp_path_factory):
     """A workspace built by a colcon that runs on the system's Python, as one from apt does."""
     folder = copy_workspace(tmp_path_factory.mktemp("workspace"))
     with_colcon = os.pathsep.join([sysconfig.get_path("purelib"), os.environ.get("PYTHONPATH", "")])
-    build = run([SYSTEM_PYTHON, "-m", "colcon", "build", *request.param], folder, PYTHONPATH=with_colcon)
+    options = [*request.param, "--packages-ignore", "xfly_interfaces"]  # the action's own test builds that
+    build = run([SYSTEM_PYTHON, "-m", "colcon", "build", *options], folder, PYTHONPATH=with_colcon)
     assert build.returncode == 0, build.stdout + build.stderr
     return folder
 

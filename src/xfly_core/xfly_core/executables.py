@@ -14,6 +14,7 @@ MODULES = {
     "xfly": "xfly_core.cli",
     "policy": "xfly_policy.ros.policy_node",
     "follower": "xfly_policy.ros.follower_node",
+    "action_server": "xfly_policy.ros.action_node",
     "mavlink": "xfly_policy.ros.mavlink_node",
     "px4": "xfly_policy.ros.px4_node",
     "bridge": "xfly_sim_bridge.ros.bridge_node",

@@ -21,7 +21,7 @@ class FeedForward:
         self._velocity = np.zeros(3)  # level, as a vehicle can follow it
 
     def shape(self, reference: Reference, stamp: int) -> Reference:
-        """Add drag to the acceleration, and hold the place and the velocity back by the time that a lean takes.
+        """Add drag to the acceleration, and hold the place and the velocity back by the time of a lean.
 
         Otherwise the controller chases an error that no thrust could have avoided, and overshoots.
         """
