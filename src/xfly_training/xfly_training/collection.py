@@ -67,5 +67,5 @@ class Collection(World, ExpertSettings):
 def recorder(graph: Graph, bag: Path | str) -> NodeProcess:
     folder = Path(bag).expanduser()
     require(not folder.exists(), f"{folder} exists already; name a new folder")
-    node = graph.node(RECORDER, {"bag": str(folder), "use_compressed": graph.use_compressed})
+    node = graph.node(RECORDER, {"bag": str(folder), "use_compressed": bool(graph.use_compressed)})
     return replace(node, parameters={**node.parameters, "use_sim_time": False})  # it only copies stamps
