@@ -1,4 +1,4 @@
-"""The bytes to and from an autopilot, by UDP, TCP or a serial line. No call waits."""
+"""The bytes to and from an autopilot, by UDP, TCP or a serial line. Reading never waits."""
 
 import re
 import socket

@@ -1,5 +1,6 @@
 """What every autopilot link shows to the graph: a pose and a state out, the follower's setpoints in."""
 
+import traceback
 from abc import ABC, abstractmethod
 
 from rclpy.node import Node
@@ -51,6 +52,10 @@ class LinkNode(Node, ABC):
         )
         if not state.reason:
             self._feed_forward.drag.add(estimate)
+
+    def recover(self, error: Exception) -> None:
+        """The vehicle needs its setpoints whatever has gone wrong."""
+        self.get_logger().error(traceback.format_exc(), throttle_duration_sec=5)
 
     def destroy_node(self) -> None:
         while stop := self._relay.stop():

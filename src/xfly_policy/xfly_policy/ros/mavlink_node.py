@@ -51,7 +51,7 @@ class MavlinkNode(LinkNode):
 
 
 def main() -> int:
-    return run(MavlinkNode)
+    return run(MavlinkNode, MavlinkNode.recover)
 
 
 if __name__ == "__main__":

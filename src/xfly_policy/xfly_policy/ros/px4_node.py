@@ -65,10 +65,12 @@ class Px4Node(LinkNode):
         return True
 
     def send(self, target: Target) -> None:
-        stamp = self.time() // 1000
+        state, stamp = self.state(), self.time() // 1000
+        if state.reason.name in ("link_silent", "link_refused"):
+            return  # so that PX4 refuses its offboard mode, or leaves it
         self._control_modes.publish(self._msg.OffboardControlMode(timestamp=stamp, position=True))
         # PX4's position controller reads this topic in every mode, so it would fight the pilot's setpoints.
-        if self.state().mode == "OFFBOARD":
+        if state.mode == "OFFBOARD":
             setpoint = self._msg.TrajectorySetpoint(
                 timestamp=stamp,
                 position=target.position,
@@ -90,7 +92,7 @@ class Px4Node(LinkNode):
 
 
 def main() -> int:
-    return run(Px4Node)
+    return run(Px4Node, Px4Node.recover)
 
 
 if __name__ == "__main__":
