@@ -1,43 +1,112 @@
-"""Where in a frame is the thing that a phrase names, and where is the sky?"""
+"""Where in a frame is the thing that a phrase names, and where is the sky? See docs/landmark_maps.md."""
 
 from collections.abc import Sequence
-from functools import cache
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from xfly_core.errors import require
+from xfly_policy.backbones.siglip.candidates import strongest_blobs
+from xfly_policy.backbones.siglip.colours import colour_shares
 from xfly_policy.backbones.siglip.loading import load_siglip
+from xfly_policy.backbones.siglip.looks import inspect, survey
+from xfly_policy.backbones.siglip.phrases import Phrases
+from xfly_policy.backbones.siglip.quadtree import GRID
+from xfly_policy.backbones.siglip.sky import sky_chance
+from xfly_policy.backbones.siglip.tower import PATCH, Layers, Tower
 
-GRID = 28  # cells along each side of a map
-PATCH = 16  # pixels along each side of a cell
-BACKGROUND = ("building", "trees", "road", "grass", "sky", "ground", "roof", "cars", "town", "water")
+FRAME = (GRID * PATCH, GRID * PATCH, 3)
+FULL_COLOUR = 0.4  # a cell has a colour fully when this share of it has
+
+# The weights of a cell's cues. The first set ranks blobs; the second gives the logit of a match.
+# benchmarks/landmark_maps/fit.py fits both.
+RANKING = {"similarity": 0.55, "colour_lacking": -2.1, "colour_named": 0.9, "one": -4.5}
+MATCHING = {"rank": 0.6, "below_peak": 0.0, "crop": 0.3, "uncropped": 0.0, "one": -1.5}
+
+Cues = dict[str, Tensor]  # each (B, cells)
+
+
+class Survey(NamedTuple):
+    """What is known of frames before any phrase."""
+
+    pixels: Tensor  # (B, 3, 448, 448) from -1 to 1
+    cells: Tensor  # (B, cells, width) unit embeddings
+    sky: Tensor  # (B, cells) chances
 
 
 class LandmarkFinder:
     def __init__(self, model: str, device: torch.device) -> None:
         siglip, self.tokenizer = load_siglip(model)
         self.device = device
-        self.text = siglip.text_model
-        self.vision = siglip.vision_model.to(device, torch.bfloat16)
-        self.embed = cache(self._embed)
-        self.background = torch.stack([self.embed(phrase) for phrase in BACKGROUND]).mean(0)
+        self.phrases = Phrases(siglip.text_model, self.tokenizer, device)
+        self.tower = Tower(siglip.vision_model, Layers(device, int8=device.type == "cpu" and _has_vnni()))
 
-    def _embed(self, phrase: str) -> Tensor:
-        prompt = f"an aerial photo of {phrase.lower()}."
-        tokens = self.tokenizer([prompt], padding="max_length", max_length=64, truncation=True).input_ids
-        return F.normalize(self.text(torch.tensor(tokens)).pooler_output[0], dim=0).to(self.device)
-
-    @torch.no_grad()
     def maps(self, images: Tensor, aspect: float, phrases: Sequence[str]) -> Tensor:
-        """(B, 448, 448, 3) uint8 frames, and a phrase each, to (B, 2, 28, 28) chances: match, then sky."""
-        pixels = images.to(self.device).permute(0, 3, 1, 2) / 127.5 - 1
-        hidden = self.vision(pixels.bfloat16(), interpolate_pos_encoding=True).last_hidden_state
-        cells = self.vision.head(hidden.flatten(0, 1)[:, None]).float().unflatten(0, hidden.shape[:2])
-        cells = F.normalize(cells, dim=-1)
-        cells = F.normalize(cells - cells.mean(1, keepdim=True), dim=-1)
-        wanted = F.normalize(torch.stack([self.embed(phrase) for phrase in phrases]) - self.background)
-        cosine = (cells @ wanted[:, :, None]).view(-1, 1, GRID, GRID)
-        texture = F.avg_pool2d(F.pad(pixels.diff(dim=3).abs(), (0, 1)), PATCH).mean(1, keepdim=True)
-        sky = (texture < 0.008).float()
-        return torch.cat([torch.sigmoid(25 * (cosine - 0.18)) * (1 - sky), sky], dim=1)
+        """(B, 2, 28, 28): the chances that each cell shows the thing named, and that it is open sky.
+
+        `images` are (B, 448, 448, 3) uint8 frames of a scene `aspect` wide for 1 high, with a phrase each.
+        """
+        require(len(phrases) == len(images), f"there are {len(images)} frames but {len(phrases)} phrases")
+        seen = self.survey(images)
+        match = match_chance(self.cues(seen, aspect, phrases), seen.sky)
+        return torch.stack([match, seen.sky], dim=1).unflatten(-1, (GRID, GRID))
+
+    def survey(self, images: Tensor) -> Survey:
+        require(
+            images.shape[1:] == FRAME and images.dtype == torch.uint8,
+            f"frames must be uint8 of shape (B, *{FRAME}), not {images.dtype} of {tuple(images.shape)}",
+        )
+        pixels = images.to(self.device).permute(0, 3, 1, 2).contiguous() / 127.5 - 1
+        cells = survey(self.tower, pixels)
+        likeness = (cells @ self.phrases.sky).view(-1, GRID, GRID)
+        return Survey(pixels, cells, sky_chance(pixels, likeness).flatten(1))
+
+    def cues(self, seen: Survey, aspect: float, phrases: Sequence[str]) -> Cues:
+        """All that the two sets of weights name."""
+        queries = [self.phrases.query(phrase) for phrase in phrases]
+        directions = torch.stack([query.direction for query in queries])[..., None]
+        similarity = (seen.cells @ directions)[..., 0]
+        colours = [query.colours for query in queries]
+        cues = {
+            "one": torch.ones_like(similarity),
+            "similarity": similarity,
+            "colour_lacking": torch.stack(list(map(_colour_lacking, seen.pixels, seen.sky, colours))),
+            "colour_named": similarity.new_tensor(list(map(bool, colours)))[:, None].expand_as(similarity),
+        }
+        rank = weighted(cues, RANKING)
+        candidates = strongest_blobs(rank + torch.log(1 - seen.sky + 1e-6), aspect)
+        crop_similarity = (inspect(self.tower, seen.pixels, candidates) @ directions)[..., 0]
+
+        # A cell goes by the best crop that covers it.
+        covered = candidates.covers.any(dim=1)
+        best = crop_similarity[..., None].where(candidates.covers, -torch.inf).argmax(dim=1)
+        return cues | {
+            "rank": rank,
+            "below_peak": (candidates.peaks.gather(1, best) - rank).clamp(min=0) * covered,
+            "crop": crop_similarity.gather(1, best) * covered,
+            "uncropped": (~covered).float(),
+        }
+
+
+def match_chance(cues: Cues, sky: Tensor, weights: dict[str, float] = MATCHING) -> Tensor:
+    return weighted(cues, weights).sigmoid() * (1 - sky)
+
+
+def weighted(cues: Cues, weights: dict[str, float]) -> Tensor:
+    return torch.stack([weight * cues[name] for name, weight in weights.items()]).sum(dim=0)
+
+
+def _colour_lacking(pixels: Tensor, sky: Tensor, colours: list[str]) -> Tensor:
+    """For one frame's cells: 0 where each of the colours is in the cell or beside it, and 1 where one is not."""
+    if not colours:
+        return torch.zeros_like(sky)
+    shares = colour_shares(pixels, colours) * (1 - sky.view(GRID, GRID))
+    around = (shares + F.max_pool2d(shares, 3, stride=1, padding=1)) / 2
+    return 1 - (around.amin(dim=0).flatten() / FULL_COLOUR).clamp(max=1).sqrt()
+
+
+def _has_vnni() -> bool:
+    """Without it, torch multiplies integers more slowly than floats."""
+    return torch.cpu._is_vnni_supported()

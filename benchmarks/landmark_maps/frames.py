@@ -1,0 +1,129 @@
+"""Frames of the tune sites, with what each cell truly shows: look-rounds from starts, and approaches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from xfly_core.camera import Camera
+from xfly_core.goals import goal_distance, outline_distance
+from xfly_core.tasks import Task
+from xfly_sim_bridge.mesh.cache import open_site
+from xfly_sim_bridge.mesh.landmarks import Landmark, read_landmarks
+from xfly_sim_bridge.mesh.simulator import MeshSimulator
+from xfly_sim_bridge.mesh.tasks import site_tasks
+from xfly_sim_bridge.simulator import Views
+
+SITES = {
+    "threecross": "public/terra_b3dms/tileset.json",
+    "dayanta": "public/data/dayanta/tileset.json",
+    "out3d": "Scene/Production_1.json",
+}
+# The landmarks files name few absent things, all in few words.
+# None of the three sites has any of these.
+MORE_ABSENT = (
+    "lighthouse",
+    "stadium",
+    "castle",
+    "white storage tanks",
+    "roundabout",
+    "glass skyscraper",
+    "striped chimney",
+    "orange building",
+    "house with the green roof",
+    "boats",
+    "cemetery",
+    "golden dome",
+    "tall tower with the red and white stripes",
+    "big church with the green copper dome",
+    "small wooden cabin beside the river",
+    "long brick viaduct",
+    "round concrete water tank",
+    "hotel with the rooftop swimming pool",
+    "purple warehouse with the orange roof",
+    "large white barn with the yellow roof",
+)
+APPROACH = (45.0, 20.0)  # metres from the outline
+GRID = 28
+SAMPLES = 4  # along each side of a cell
+MARGIN = 1.5  # metres: walls lean out of an outline that was drawn from above
+NEAR = 10.0  # metres from an outline: a flight to such a point arrives
+
+
+@dataclass(frozen=True)
+class Frame:
+    site: str
+    look_round: int  # the number of the start
+    approaching: str  # the phrase flown to, or empty in a look-round
+    pose: np.ndarray
+    camera: Camera
+    image: np.ndarray  # (448, 448, 3)
+    sky: np.ndarray  # (28, 28): the share of each cell
+    phrases: list[str]  # (P,) present, then absent
+    distance: np.ndarray  # (P,) metres to the outline; inf if absent
+    coverage: np.ndarray  # (P, 28, 28): the share of each cell
+    near: np.ndarray  # (P, 28, 28) bool: the cell shows the thing, or ground within NEAR of it
+
+
+def tune_frames(folder: Path, starts_per_landmark: int, seed: int) -> Iterator[Frame]:
+    look_round = 0
+    for name, root in SITES.items():
+        site = open_site(folder / name / root)
+        simulator = MeshSimulator(site)
+        landmarks = read_landmarks(Path(__file__).parents[1] / "sites" / f"{name}.yaml", site)
+        landmarks += [Landmark(phrase, None) for phrase in MORE_ABSENT]
+        present = {each.instruction: each.phrase for each in landmarks if each.outline is not None}
+        for task in site_tasks(site, landmarks, starts_per_landmark * len(present), seed, "train"):
+            for pose, approaching in _poses(task):
+                views = Views.through(
+                    [task.camera], [site.name], pose[None], np.array([look_round]), (448, 448)
+                )
+                drawn = simulator.render(views)
+                yield Frame(
+                    name,
+                    look_round,
+                    present[task.instruction] if approaching else "",
+                    pose,
+                    task.camera,
+                    drawn.rgb[0],
+                    *_truth(drawn.depth[0], pose, task.camera, landmarks),
+                )
+            look_round += 1
+
+
+def _poses(task: Task) -> Iterator[tuple[np.ndarray, bool]]:
+    for quarter in range(4):
+        yield task.start + np.array([0, 0, 0, quarter * np.pi / 2]), False
+    distances = goal_distance(task, task.poses)
+    for metres in APPROACH:
+        pose = task.poses[np.abs(distances - metres).argmin()].copy()
+        east, north = task.outline.mean(axis=0) - pose[:2]
+        pose[3] = np.arctan2(north, east)
+        yield pose, True
+
+
+def _truth(depth: np.ndarray, pose: np.ndarray, camera: Camera, landmarks: list[Landmark]) -> tuple:
+    stride = len(depth) // (GRID * SAMPLES)
+    depth = depth[stride // 2 :: stride, stride // 2 :: stride]
+    across = (np.arange(len(depth)) + 0.5) / len(depth) * 2 - 1
+    half_width, half_height = camera.half_extent
+    left, up = np.meshgrid(-across * half_width, -across * half_height)
+    pitch = np.radians(camera.pitch)
+    ahead = np.cos(pitch) - up * np.sin(pitch)
+    offsets = (ahead + 1j * left) * np.exp(1j * pose[3]) * np.minimum(depth, 1e5)
+    points = pose[:2] + np.column_stack([offsets.real.ravel(), offsets.imag.ravel()])
+
+    distance = np.full(len(landmarks), np.inf)
+    metres = np.full((len(landmarks), len(points)), np.inf)
+    for index, landmark in enumerate(landmarks):
+        if landmark.outline is not None:
+            distance[index] = outline_distance(landmark.outline, pose[None])[0]
+            metres[index] = outline_distance(landmark.outline, points)
+    coverage = _by_cell(metres <= MARGIN)
+    near = (coverage > 0) | (_by_cell(metres <= NEAR) >= 0.5)
+    return _by_cell(np.isinf(depth))[0], [each.phrase for each in landmarks], distance, coverage, near
+
+
+def _by_cell(samples: np.ndarray) -> np.ndarray:
+    return samples.reshape(-1, GRID, SAMPLES, GRID, SAMPLES).mean(axis=(2, 4), dtype=np.float32)
