@@ -22,7 +22,7 @@ def verb(monkeypatch):
 def test_help_lists_the_verbs(arguments, capsys):
     assert main(arguments) == 0
     listed = {line.split()[0] for line in capsys.readouterr().out.splitlines() if line.startswith("  ")}
-    assert listed == {"fly", "tasks", "eval", "train", "collect", "record", "import", "bench"}
+    assert listed == VERBS.keys() >= {"fly", "site", "tasks", "eval", "train", "collect", "import"}
 
 
 def test_every_verb_has_help_that_imports_nothing_slow():
@@ -44,7 +44,7 @@ def test_an_unknown_verb_ends_the_process_with_2_and_one_line():
     done = subprocess.run([sys.executable, "-m", "xfly_core", "evaluate"], capture_output=True, text=True)
     (line,) = done.stderr.splitlines()
     assert (done.returncode, done.stdout) == (2, "")
-    assert "unknown verb 'evaluate'; choose from fly, tasks, eval" in line
+    assert "unknown verb 'evaluate'; choose from fly, " in line
 
 
 def test_a_verb_gets_its_arguments_untouched_and_sets_the_exit_code(verb):

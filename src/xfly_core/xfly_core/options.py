@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-import re
+import itertools
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -93,8 +93,18 @@ def parse(options: type[Options], verb: str, arguments: list[str]) -> Options:
     except SystemExit as stop:
         if not stop.code:
             raise
-        # tyro draws a box, in Unicode or ASCII, whose rules part a title, the cause and help.
-        text = re.sub(r"\x1b\[[\d;]*m|\u2502", "", complaint.getvalue())
-        cause = re.split(r"(?m)^(?:[\u256d\u2570].*| *[-\u2500]+ *)$", text)[:2][-1]
-        cause = " ".join(cause.split()).removeprefix(f"Error parsing {options.__name__}: ")
-        raise InputError(f"{cause.rstrip('.')}; see `xfly {verb} --help`") from None
+        raise InputError(f"{_cause(stop, complaint.getvalue())}; see `xfly {verb} --help`") from None
+
+
+def _cause(error: BaseException | None, complaint: str) -> str:
+    """Our own message, if tyro caught one; or else the first paragraph of its own, under the title."""
+    from rich.text import Text
+
+    while error:
+        if isinstance(error, InputError):
+            return str(error)
+        error = error.__context__
+    lines = Text.from_ansi(complaint).plain.strip().splitlines()[1:]
+    words = [[word for word in line.split() if any(map(str.isalnum, word))] for line in lines]
+    paragraphs = [list(lines) for worded, lines in itertools.groupby(words, bool) if worded]
+    return " ".join(itertools.chain(*paragraphs[0])).rstrip(".")

@@ -14,6 +14,7 @@ from xfly_sim_bridge.simulator import Simulator
 
 class WorldSource(ABC):
     place = ""  # where flights took place, in a report's words: "in the embedded city"
+    has_pixels = False  # its frames are pictures, which a report can show
 
     def __init__(self, options: World) -> None:
         self.options = options

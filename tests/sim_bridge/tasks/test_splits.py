@@ -122,7 +122,7 @@ def test_the_command_takes_a_scene_and_held_out_phrasing(tmp_path):
         (["--split", "val", "--count", "1000000000"], "count must be from 1"),
         (["--split", "val", "--seed", "-1"], "seed must be"),
         (["--split", "val", "--scene", "paris"], "unknown scene 'paris'"),
-        (["--split", "val", "--scene", "tasks.json"], "is the map itself"),
+        (["--split", "val", "--scene", "tasks.json"], "would replace the scene"),
     ],
 )
 def test_bad_options_get_one_line_and_leave_the_file_alone(tmp_path, monkeypatch, capsys, words, cause):

@@ -1,18 +1,22 @@
 """`xfly eval --report`"""
 
 import base64
+import html
 import io
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from xfly_core.cli import main
+from xfly_core.options import World
 from xfly_core.task_files import write_tasks
 from xfly_sim_bridge.embedded.splits import make_tasks
+from xfly_training.reports.failures import Replay, fly_command
 from xfly_training.reports.page import interval, write_report
 from xfly_training.rollout import baselines
 from xfly_training.rollout.flight import Flight
@@ -48,11 +52,13 @@ def test_the_page_stands_alone_and_agrees_with_the_json(tmp_path):
     assert metrics["expert"][:3] == [100, 43.8, 100] and outcomes["still"] == [0, 0, 100, 0, 0, 0]
     assert "&lt;b&gt;Fly&lt;/b&gt; &amp; stop, café" in page and "not OpenFly" in page
     links = re.findall(r'(?:href|src)="([^"]*)"', page)
-    assert len(links) == 3 and all(link.startswith("data:image/jpeg;base64,") for link in links)
+    failures = 3 - round(summary["sr_deployed"] * 3 / 100)
+    assert page.count("<figure>") == failures > 0 and page.count("m flown") == failures
+    assert len(links) == 5 * failures and all(link.startswith("data:image/jpeg;base64,") for link in links)
     assert np.std(Image.open(io.BytesIO(base64.b64decode(links[0].partition(",")[2])))) > 10
 
 
-def test_the_worst_flight_comes_first_even_if_it_never_began(tmp_path):
+def test_only_failures_are_shown_and_the_worst_comes_first_even_if_it_never_began(tmp_path):
     arrived = Flight(TASKS[0].poses, np.array([len(TASKS[0].poses) - 1]), np.array([1.0]))
     crashed = Flight(TASKS[1].poses[:-1], np.array([0]), np.array([0.0]), collided=True)
     broken = Flight(TASKS[2].poses[:1], np.arange(0), np.array([]), failed=True)
@@ -63,9 +69,12 @@ def test_the_worst_flight_comes_first_even_if_it_never_began(tmp_path):
         20,
         "",
         None,
+        Replay(command=fly_command(World(tasks=Path("my tasks.json")), Path("shipped"), 4)),
     )
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert re.findall(r"<small>(city[^<]*)</small>", page) == [task.name for task in TASKS[::-1]]
+    assert re.findall(r"<small>(city[^<]*)</small>", page) == [TASKS[2].name, TASKS[1].name]
+    assert "xfly fly --checkpoint shipped --k 4 --tasks 'my tasks.json' --index 2" in html.unescape(page)
+    assert TASKS[1].legs[-1].landmark in page
     assert "1 of the flights broke off" in page
 
 

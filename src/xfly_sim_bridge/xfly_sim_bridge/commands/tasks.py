@@ -42,8 +42,9 @@ def main(arguments: list[str]) -> int:
     require(not options.out.is_dir(), f"--out {options.out} is a folder; name a file")
     where = World(scene=options.scene, landmarks=options.landmarks, up=options.up)
     require(options.split or where.kind == "site", "--split is required: train, val, seen or unseen")
+    require_apart(options.out, scene=options.scene, landmarks=options.landmarks)
     world, split = open_world(where), options.split or "val"
-    require_apart(options.out, landmarks=options.landmarks, scene=world.files)
+    require_apart(options.out, scene=world.files)  # its tiles and textures too
     tasks = _tasks(world, split, options)
     write_tasks(options.out, tasks)
     print(f"Wrote {len(tasks):,} {split} tasks to {options.out}")

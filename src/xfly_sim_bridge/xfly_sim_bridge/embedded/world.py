@@ -16,6 +16,7 @@ from xfly_sim_bridge.world import WorldSource
 
 class Cities(WorldSource):
     place = "in the embedded city, whose scores are not OpenFly's"
+    has_pixels = True
 
     def simulator(self, device: str = "cpu", scenes: Iterable[str] = ()) -> EmbeddedSimulator:
         return EmbeddedSimulator(self.options.scene, device)

@@ -53,7 +53,8 @@ def _convert_and_store(path: Path, up: str | None, folder: Path) -> Site:
             fcntl.flock(lock, fcntl.LOCK_EX)  # of several processes, one converts and the others wait
             if stored := _load(folder):
                 return stored
-            print(f"Converting {path}; later runs open it from {folder}", file=sys.stderr)
+            if sys.stderr.isatty():
+                print(f"Converting {path}; later runs open it from {folder}", file=sys.stderr)
             site = convert(path.parent.resolve() / path.name, up, sources)
             _store(site, sources.stamps, folder)
     except OSError as error:  # a full or read-only home is no reason not to fly

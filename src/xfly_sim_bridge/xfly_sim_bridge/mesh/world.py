@@ -27,6 +27,7 @@ _ABSENT_EVERY = 5
 
 class OwnSite(WorldSource):
     place = "in a reconstruction of a site, and not flights of a real drone"
+    has_pixels = True
 
     def __init__(self, options: World) -> None:
         super().__init__(options)

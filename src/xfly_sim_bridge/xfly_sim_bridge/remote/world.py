@@ -11,6 +11,8 @@ from xfly_sim_bridge.world import WorldSource
 
 
 class Servers(WorldSource):
+    has_pixels = True
+
     def __init__(self, options: World) -> None:
         super().__init__(options)
         self.place = f"on {options.sim}"

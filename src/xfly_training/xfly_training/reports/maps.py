@@ -1,4 +1,4 @@
-"""One flight from above, as SVG."""
+"""One flight from above and from the side, as SVG."""
 
 import base64
 import io
@@ -6,13 +6,15 @@ import io
 import numpy as np
 from PIL import Image
 
+from xfly_core.geometry import step_lengths
 from xfly_core.maps import MapFrame, goal_region
 from xfly_core.stopping import deployed_stop, first_stop
 from xfly_core.tasks import Task
 from xfly_sim_bridge.world import WorldSource
 from xfly_training.rollout.flight import Flight
 
-SIZE = 448  # pixels
+SIZE, PLOT_HEIGHT = 448, 100  # pixels
+HEADROOM = 5.0  # metres above and below the lines of the altitude plot
 MARGIN = 15.0  # metres around the goal region and the flights
 ORANGE, GREEN, INK = "#ff8a1f", "#2fe06b", "#1c2430"
 
@@ -24,10 +26,10 @@ def flight_map(task: Task, flight: Flight, radius: float, world: WorldSource | N
     frame = MapFrame.around(shown, SIZE, MARGIN)
     route, track = frame.pixels(task.poses), frame.pixels(flight.track)
     chances = first_stop(flight.stop_probability)
-    stop = np.append(flight.anchors, len(track) - 1).astype(int)[deployed_stop(flight.stop_probability)]
+    stop = stop_step(flight)
 
     ground = world.top_view(task.scene, shown, SIZE, MARGIN) if world else None
-    shapes = [_ground(ground.rgb)] if ground else []
+    shapes = [f'<image width="{SIZE}" height="{SIZE}" href="{jpeg_source(ground.rgb)}"/>'] if ground else []
     if not task.absent:
         shapes.append(_area(frame.pixels(region), GREEN))
     if task.outline is not None:
@@ -53,11 +55,36 @@ def flight_map(task: Task, flight: Flight, radius: float, world: WorldSource | N
     return f'<svg viewBox="0 0 {SIZE} {SIZE}">{"".join(shapes)}</svg>'
 
 
-def _ground(rgb: np.ndarray) -> str:
+def altitude_plot(task: Task, flight: Flight) -> str:
+    """The flight's z against the distance flown, over the expert's."""
+    route, track = (
+        np.column_stack([np.append(0, step_lengths(poses).cumsum()), poses[:, 2]])
+        for poses in (task.poses, flight.track)
+    )
+    both = np.vstack([route, track])
+    length, low, high = max(both[:, 0].max(), 1), both[:, 1].min() - HEADROOM, both[:, 1].max() + HEADROOM
+    scale = SIZE / length, -PLOT_HEIGHT / (high - low)
+    route, track, stop = (route - (0, high)) * scale, (track - (0, high)) * scale, stop_step(flight)
+    shapes = [
+        _line(route, INK, 5) + _line(route, "white", 3),
+        _line(track[stop:], ORANGE, 2, dashes="5 5") + _line(track[: stop + 1], ORANGE, 3),
+        f'<g font-size="15" fill="{INK}"><text x="4" y="15">z = {high:.0f} m</text>',
+        f'<text x="4" y="{PLOT_HEIGHT - 4}">{low:.0f} m</text>',
+        f'<text x="{SIZE - 4}" y="{PLOT_HEIGHT - 4}" text-anchor="end">{length:.0f} m flown</text></g>',
+    ]
+    return f'<svg viewBox="0 0 {SIZE} {PLOT_HEIGHT}">{"".join(shapes)}</svg>'
+
+
+def stop_step(flight: Flight) -> int:
+    """Where in its track a deployed flight would have ended."""
+    ends = np.append(flight.anchors, len(flight.track) - 1)
+    return int(ends[deployed_stop(flight.stop_probability)])
+
+
+def jpeg_source(rgb: np.ndarray) -> str:
     jpeg = io.BytesIO()
     Image.fromarray(rgb).save(jpeg, "jpeg", quality=80)
-    source = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
-    return f'<image width="{SIZE}" height="{SIZE}" href="{source}"/>'
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
 
 
 def _listed(points: np.ndarray) -> str:

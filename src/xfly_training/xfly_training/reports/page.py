@@ -11,11 +11,11 @@ from xfly_core.files import atomic
 from xfly_core.tasks import Task
 from xfly_sim_bridge.world import WorldSource
 from xfly_training.metrics import SOON, score
-from xfly_training.reports.maps import flight_map
+from xfly_training.reports.failures import Replay, failures_section
+from xfly_training.reports.outcomes import OUTCOMES
 from xfly_training.rollout.flight import Flight
 
 Z = 1.96  # standard errors in a 95% interval
-WORST = 12  # flights that get a map
 METRICS = {
     "sr": "SR %",
     "osr": "OSR %",
@@ -34,14 +34,6 @@ ABSENT_METRICS = {
     "gave_up_soon": f"Within {SOON:.0f} m %",
     "collision_rate": "Collided %",
 }
-OUTCOMES = {  # each with its title, meaning and colour
-    "success_stop": ("Stopped inside", "the goal region", "#5b9bd5"),
-    "success_no_stop": ("Ended inside", "without stopping", "#b9d7f0"),
-    "navigation": ("Navigation", "failed: no decision would have been inside", "#d9693a"),
-    "early": ("Early", "STOP, before it arrived", "#f29e4c"),
-    "late": ("Late", "STOP, after it had passed", "#f8cf8f"),
-    "no_stop": ("Never stopped", "though it had arrived", "#c9a794"),
-}
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430 }
 body { max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
@@ -54,7 +46,8 @@ td { white-space: nowrap }
 th:first-child { text-align: left } .bar { display: flex; height: 1.5rem; width: 100%; min-width: 16rem }
 .key { display: inline-block; width: .75em; height: .75em; margin-right: .3em }
 .maps { display: grid; grid-template-columns: repeat(auto-fill, minmax(18rem, 1fr)); gap: 1.4rem }
-figure { margin: 0 } svg { width: 100%; background: #e9edf1 }
+figure { margin: 0 } svg { width: 100%; background: #e9edf1 } code { font-size: .8em; user-select: all }
+.frames { display: grid; grid-template-columns: repeat(4, 1fr); gap: 2px } .frames img { width: 100% }
 """
 
 Scores = Sequence[dict[str, float]]  # one for each task
@@ -67,6 +60,7 @@ def write_report(
     radius: float,
     about: str,
     world: WorldSource | None,
+    replay: Replay | None = None,
 ) -> None:
     """The first of the named `flights` is the subject, and the rest are baselines. `world` draws the maps."""
     scores = {
@@ -75,10 +69,7 @@ def write_report(
     }
     subject = next(iter(flights))
     own = scores[subject]
-    worst = sorted(range(len(tasks)), key=lambda index: _merit(own[index]))
-    maps = (
-        _figure(tasks[index], flights[subject][index], own[index], radius, world) for index in worst[:WORST]
-    )
+    failures = failures_section(tasks, flights[subject], own, radius, world, replay)
     failed = round(sum(scored["failed"] for scored in own))
     warning = f"<b>{failed} of the flights broke off, which counts against the score.</b>" if failed else ""
     page = f"""<!doctype html>
@@ -86,22 +77,10 @@ def write_report(
 <title>X-Fly: {escape(subject)}</title><style>{STYLE}</style>
 <h1>X-Fly: {escape(subject)}</h1>
 <p>{escape(about)} {warning}</p>
-{_arrivals_section(tasks, scores)}{_absent_section(scores)}<h2>The worst flights</h2>
-<p>North is up. The expert's route and a landmark's outline are white, and the goal region green. The flight
-is orange: solid up to the deployed STOP, dashed where it would have gone on. A dot's area is the chance of
-first stopping there, and a cross is a collision.</p>
-<div class="maps">{"".join(maps)}</div>
-</html>
+{_arrivals_section(tasks, scores)}{_absent_section(scores)}{failures}</html>
 """
     with atomic(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
-
-
-def _merit(scored: dict[str, float]) -> tuple[float, float]:
-    """Less is worse. Where the thing named is absent, giving up is success."""
-    if scored["absent"]:
-        return scored["gave_up"], -scored["false_arrival"]
-    return round(scored["sr"], 2), -scored["ne"]
 
 
 def _arrivals_section(tasks: Sequence[Task], all_scores: Mapping[str, Scores]) -> str:
@@ -175,21 +154,3 @@ def _outcomes_table(rows: Mapping[str, Scores]) -> str:
         for title, _, colour in OUTCOMES.values()
     ]
     return _table(["", *keys], {name: cells(scores) for name, scores in rows.items()})
-
-
-def _figure(
-    task: Task, flight: Flight, scored: dict[str, float], radius: float, world: WorldSource | None
-) -> str:
-    outcome = OUTCOMES[max(OUTCOMES, key=scored.__getitem__)][0]
-    result = f"<b>{outcome}</b>: SR {100 * scored['sr']:.0f}%, {scored['ne']:.0f} m from the goal"
-    if task.absent:
-        ending = (
-            "claimed arrival" if scored["false_arrival"] else "gave up" if scored["gave_up"] else "flew on"
-        )
-        result = f"<b>Not there</b>: it {ending}"
-    elif scored["gave_up"]:
-        result += "; it gave up"
-    return (
-        f"<figure>{flight_map(task, flight, radius, world)}<figcaption>{result}"
-        f"<small>{escape(task.name)}</small>{escape(task.instruction)}</figcaption></figure>\n"
-    )
