@@ -1,27 +1,27 @@
-"""From tags to clauses, each of which asks for one thing. People leave out commas, so a new verb also begins one."""
+"""From tags to clauses, each of which asks for one thing. A new verb begins one, even with no comma."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 from xfly_policy.language.lexicon import SLIGHT_TURN
-from xfly_policy.language.phrases import Tag
-from xfly_policy.language.tagging import LINKS, MARKERS, PREPOSITIONS, VERBS
+from xfly_policy.language.phrases import LINKS, MARKERS, PREPOSITIONS, VERBS, Tag, kinds
+from xfly_policy.language.plans import not_understood
 
-AXES = frozenset({"forward", "back", "up", "down", "side"})
-QUANTITIES = frozenset({"distance", "angle", "number", "duration", "turn_by"})
-SILENT = frozenset({"chat", "filler"})
-_MAKING = re.compile("make|making|take|taking|do|doing|execute|perform|hang a|give me|give us")
-_TURNS = frozenset({"side", "angle", "number", "turn_by"})
+_AXES = kinds("forward back up down side")
+_SILENT = kinds("chat filler")
+_MAKING = ("make", "making", "take", "taking", "do", "doing", "execute", "perform", "hang a", "give me")
+_TURN_NOUNS = ("turn", "rotation", "spin")
 _STRENGTH = ("", "and", "comma", "then", "sentence")
 
 
 @dataclass
 class Clause:
+    """Its methods take kinds of tags as one string, such as "side located"."""
+
     link: str = ""  # to the clause before: the strongest of `_STRENGTH` that stands between them
     marker: str = ""  # one of MARKERS, or "first" after the clause
-    joined_by_and: bool = False
+    joined_by_and: bool = False  # or by "then"
     tags: list[Tag] = field(default_factory=list)
-    said: list[str] = field(default_factory=list)
+    said: list[str] = field(default_factory=list)  # also the phrases that ask for nothing
 
     @property
     def text(self) -> str:
@@ -31,28 +31,45 @@ class Clause:
     def kinds(self) -> set[str]:
         return {tag.kind for tag in self.tags}
 
-    def has(self, *kinds: str) -> bool:
-        return any(tag.kind in kinds for tag in self.tags)
+    def has(self, wanted: str) -> bool:
+        return not self.kinds.isdisjoint(kinds(wanted))
 
-    def all(self, *kinds: str) -> list[Tag]:
-        return [tag for tag in self.tags if tag.kind in kinds]
+    def has_only(self, allowed: str) -> bool:
+        return self.kinds <= kinds(allowed)
+
+    def all(self, wanted: str) -> list[Tag]:
+        return [tag for tag in self.tags if tag.kind in kinds(wanted)]
+
+    def without(self, unwanted: str) -> "Clause":
+        return replace(self, tags=[tag for tag in self.tags if tag.kind not in kinds(unwanted)])
+
+    def require_only(self, allowed: str) -> None:
+        for tag in self.without(allowed).tags:
+            raise not_understood(self.text, f'"{tag.text}" does not fit here')
+
+    def amount(self, wanted: str) -> float | None:
+        tags = self.all(wanted)
+        if len(tags) > 1:
+            raise not_understood(self.text, "it holds two amounts")
+        return tags[0].value if tags else None
 
     @property
     def has_target(self) -> bool:
         """Whether it names a landmark, or goes to one by a pronoun."""
-        return self.has("landmark") or (
-            self.has("it") and bool(self.kinds & (VERBS - {"hold"} | PREPOSITIONS))
-        )
+        going = not self.kinds.isdisjoint(VERBS - {"hold"} | PREPOSITIONS)
+        return self.has("landmark") or (self.has("it") and going)
 
     @property
     def is_vague(self) -> bool:
         """As "climb" and "turn left" are, which may prepare for a landmark."""
-        return not self.has_target and not self.kinds & (QUANTITIES | {"hold", "return", "start", "home"})
+        return not self.has_target and not self.has(
+            "distance angle number duration turn_by hold return start home"
+        )
 
     @property
     def is_participle(self) -> bool:
         """As "climbing" is."""
-        return any(verb.is_participle for verb in self.all(*VERBS)[:1])
+        return next((tag.is_participle for tag in self.tags if tag.kind in VERBS), False)
 
 
 def clauses_of(tags: list[Tag]) -> list[Clause]:
@@ -60,23 +77,29 @@ def clauses_of(tags: list[Tag]) -> list[Clause]:
     tags = _with_degrees(tags)
     for index, tag in enumerate(tags):
         clause = clauses[-1]
-        ahead = [later for later in tags[index + 1 : index + 8] if later.kind not in SILENT]
-        tag = _in_context(tag, clause, ahead)
-        if clause.tags and (tag.kind in LINKS | MARKERS or _begins_clause(tag, clause, ahead)):
+        ahead = [later.kind for later in tags[index + 1 : index + 8] if later.kind not in _SILENT]
+        tag = _in_context(tag, clause, [*ahead, "sentence"])
+        if clause.tags and (
+            tag.kind in LINKS | MARKERS or _begins_clause(tag, clause, [*ahead, "sentence"][0])
+        ):
             clause = Clause()
             clauses.append(clause)
-        if tag.kind in LINKS:
-            clause.link = max(clause.link, tag.kind, key=_STRENGTH.index)
-            clause.joined_by_and |= tag.kind in ("and", "then") and tag.text != "but"
-        elif tag.kind in MARKERS:
-            clause.marker = tag.kind
-        elif tag.kind == "first":
-            clause.marker = clause.marker or ("first" if clause.tags else "")
-        elif tag.kind not in SILENT:
-            clause.tags.append(tag)
-        if tag.kind not in LINKS:
-            clause.said.append(f"the {tag.text}" if tag.kind == "landmark" else tag.text)
-    return _with_remarks_attached([clause for clause in clauses if clause.kinds - {"it", "here"}])
+        _add(clause, tag)
+    return _with_asides_attached([clause for clause in clauses if not clause.has_only("it here")])
+
+
+def _add(clause: Clause, tag: Tag) -> None:
+    if tag.kind in LINKS:
+        clause.link = max(clause.link, tag.kind, key=_STRENGTH.index)
+        clause.joined_by_and |= tag.kind in ("and", "then") and tag.text != "but"
+        return
+    clause.said.append(f"the {tag.text}" if tag.kind == "landmark" else tag.text)
+    if tag.kind in MARKERS:
+        clause.marker = tag.kind
+    elif tag.kind == "first":
+        clause.marker = clause.marker or ("first" if clause.tags else "")
+    elif tag.kind not in _SILENT:
+        clause.tags.append(tag)
 
 
 def _with_degrees(tags: list[Tag]) -> list[Tag]:
@@ -85,99 +108,81 @@ def _with_degrees(tags: list[Tag]) -> list[Tag]:
     for tag in tags:
         if joined and tag.kind in ("side", "located") and joined[-1].kind in ("slight", "diagonal"):
             before = joined.pop()
-            degrees = SLIGHT_TURN if before.kind == "slight" else 45.0
-            size = degrees if abs(tag.value) == 90 else abs(tag.value)
-            tag = Tag(tag.kind, size if tag.value > 0 else -size, f"{before.text} {tag.text}")
+            share = (SLIGHT_TURN if before.kind == "slight" else 45) / 90 if abs(tag.value) == 90 else 1
+            tag = Tag(tag.kind, round(tag.value * share, 6), f"{before.text} {tag.text}")
         joined.append(tag)
     return joined
 
 
-def _in_context(tag: Tag, clause: Clause, ahead: list[Tag]) -> Tag:
-    """Settle the words that have two meanings."""
-    following = ahead[0].kind if ahead else "sentence"
-    said = clause.said[-1] if clause.said else ""
-    if tag.kind in ("by", "at") and following not in ("landmark", "it"):  # "by 10 m", "at 30 degrees"
+def _in_context(tag: Tag, clause: Clause, ahead: list[str]) -> Tag:
+    """Settle the words that have two meanings. `ahead` are the kinds that follow."""
+    if _is_idle(tag, clause, ahead):
         return replace(tag, kind="filler")
-    if tag.kind == "around" and following in ("distance", "duration"):  # "around 10 m"
-        return replace(tag, kind="filler")
-    if tag.text == "once" and following in LINKS | {"clockwise", "anticlockwise"}:
+    if tag.text == "once" and ahead[0] in LINKS | {"clockwise", "anticlockwise"}:
         return Tag("times", 1.0, tag.text)
-    if tag.kind == "before" and following == "landmark" and clause.has("hold"):  # "stop before the bridge"
+    if tag.kind == "before" and ahead[0] == "landmark" and clause.has("hold"):  # "stop before the bridge"
         return replace(tag, kind="at")
-    if tag.text == "there" and not clause.tags:
-        return replace(tag, kind="chat")
-    if (
-        _MAKING.fullmatch(tag.text)
-        and next((later.kind for later in ahead if later.kind != "slight"), "") in _TURNS
-    ):
+    if tag.text in _MAKING and ahead[ahead[0] == "slight"] in kinds("side angle number turn_by"):
         return replace(tag, kind="turn")  # "make a left"
-    if tag.text in ("turn", "rotation", "spin") and said in ("full", "complete"):
+    if tag.text in _TURN_NOUNS and clause.said[-1:] in (["full"], ["complete"]):
         return Tag("turn_by", 360.0, tag.text)
-    if (
-        tag.text in ("turn", "rotation", "spin")
-        and clause.has("turn")
-        and _MAKING.fullmatch(clause.all("turn")[0].text)
-    ):
-        return tag if "turn" in clause.said or clause.has_target else replace(tag, kind="filler")
-    if (
-        tag.text == "right"
-        and following in ("over", "past", "around", *["at"] * clause.has("hold"))
-        and not clause.has("turn")
-    ):
-        return replace(tag, kind="filler")
-    if tag.text == "right" and clause.has("go") and [later.kind for later in ahead[:2]] == ["up", "to"]:
-        return replace(tag, kind="filler")
-    if tag.text == "up" and said == "right" and not clause.has("side") and following == "to":
-        return replace(tag, kind="filler")
-    if tag.text == "angle" and following not in ("side", "located"):
-        return replace(tag, kind="filler")
     return tag
 
 
-def _begins_clause(tag: Tag, clause: Clause, ahead: list[Tag]) -> bool:
-    following = ahead[0].kind if ahead else "sentence"
-    if tag.kind in VERBS:
-        if (
-            tag.text in ("turn", "rotation", "spin", "turning")
-            and not clause.kinds & VERBS
-            and not clause.has_target
-        ):
-            if clause.has("side", "angle", "number", "turn_by", "slight", "clockwise", "anticlockwise"):
-                return False  # "a left turn"
-        if clause.has_target:
-            return True
-        if clause.tags[-1].kind == "to":  # "turn left so as to approach"
-            return False
-        return bool(clause.kinds - {"go", "slight", "it", "here"})
+def _is_idle(tag: Tag, clause: Clause, ahead: list[str]) -> bool:
+    if tag.kind in ("by", "at"):  # "by 10 m", "at 30 degrees"
+        return ahead[0] not in ("landmark", "it")
+    if tag.kind == "around":  # "around 10 m"
+        return ahead[0] in ("distance", "duration")
+    if tag.text in _TURN_NOUNS:  # "make a left turn"
+        made = any(verb.text in _MAKING for verb in clause.all("turn"))
+        return made and "turn" not in clause.said and not clause.has_target
+    if tag.text == "right":  # "right over the barn", "right up to it"
+        before_place = ahead[0] in ("over", "past", "around") or (ahead[0] == "at" and clause.has("hold"))
+        return (before_place and not clause.has("turn")) or (clause.has("go") and ahead[:2] == ["up", "to"])
+    if tag.text == "up":
+        return clause.said[-1:] == ["right"] and not clause.has("side") and ahead[0] == "to"
+    if tag.text == "angle":
+        return ahead[0] not in ("side", "located")
+    return tag.text == "there" and not clause.tags
+
+
+def _begins_clause(tag: Tag, clause: Clause, following: str) -> bool:
     if tag.kind == "see":
-        return clause.has_target and (tag.text not in ("is", "stands") or clause.has("see"))
+        return clause.has_target and (
+            not tag.text.startswith(("is", "stands", "should")) or clause.has("see")
+        )
     if clause.has_target:
-        if tag.kind == "located":
-            return following == "see" or clause.has("located")
-        if tag.kind == "slight":
-            return following in VERBS
-        if tag.kind == "landmark":
-            return clause.has("landmark") or bool(clause.kinds & VERBS and clause.tags[-1].kind == "it")
-        return tag.kind in (AXES - {"forward"}) | {"to", "start", "home"} and not tag.text.startswith("at a")
-    measured = clause.has("distance", "number") and not clause.has("angle", "turn")
-    if measured and clause.kinds & (AXES | {"ascend", "descend"}):
-        return tag.kind == "distance" or (
-            tag.kind in AXES and following in ("distance", "number")
-        )  # "up 5 m left 3 m"
+        return _follows_a_landmark(tag, clause, following)
+    if tag.kind in VERBS:
+        noun = (
+            tag.text in _TURN_NOUNS and not clause.kinds & VERBS and not clause.has("distance")
+        )  # "a left turn"
+        return not (noun or clause.tags[-1].kind == "to" or clause.has_only("go slight it here"))
+    measured = clause.has("distance number") and not clause.has("angle turn")
+    if measured and (clause.kinds & _AXES or clause.has("ascend descend")):  # "up 5 m left 3 m"
+        return tag.kind == "distance" or (tag.kind in _AXES and following in ("distance", "number"))
     return False
 
 
-def _with_remarks_attached(clauses: list[Clause]) -> list[Clause]:
+def _follows_a_landmark(tag: Tag, clause: Clause, following: str) -> bool:
+    if tag.kind == "located":
+        return following == "see" or clause.has("located")
+    if tag.kind == "slight":
+        return following in VERBS
+    if tag.kind == "landmark":
+        return clause.has("landmark") or clause.tags[-1].kind == "it"
+    return tag.kind in VERBS | kinds("back up down side to start home") and not tag.text.startswith("at a")
+
+
+def _with_asides_attached(clauses: list[Clause]) -> list[Clause]:
     """Give "the barn, on your left" and "the barn, clockwise" to the clause that they speak of."""
-    remarks = {"located", "flank", "clockwise", "anticlockwise", "times", "radius", "see", "it"}
     attached: list[Clause] = []
     for clause, following in zip(clauses, [*clauses[1:], Clause()], strict=False):
         last = attached[-1] if attached else Clause()
-        where = clause.has("see") and clause.has("forward", "located") and not clause.has_target
-        remark = where or clause.kinds <= remarks | ({"distance"} if clause.has("radius") else set())
         introduces = following.has("see") and not following.has("located") and following.link != "sentence"
-        if remark and last.tags and not (clause.joined_by_and or clause.marker or introduces):
-            last.tags += [tag for tag in clause.tags if tag.kind not in ("see", "it")]
+        if last.tags and _is_aside(clause) and not introduces:
+            last.tags += clause.without("see it").tags
             last.said += clause.said
         elif last.kinds == {"located"} and clause.has("see"):  # "on your left, there is a barn"
             last.tags += clause.tags
@@ -185,3 +190,11 @@ def _with_remarks_attached(clauses: list[Clause]) -> list[Clause]:
         else:
             attached.append(clause)
     return attached
+
+
+def _is_aside(clause: Clause) -> bool:
+    if clause.joined_by_and or clause.marker:
+        return False
+    places = clause.has("see") and clause.has("forward located") and not clause.has_target
+    rest = clause.without("distance") if clause.has("radius") else clause
+    return places or rest.has_only("located flank clockwise anticlockwise times radius see it")

@@ -1,6 +1,7 @@
 """The meaning of a clause that names no landmark. Whatever is left unexplained refuses it."""
 
 import math
+import re
 
 from xfly_policy.language.clauses import Clause
 from xfly_policy.language.lexicon import SLIGHT_TURN
@@ -10,175 +11,132 @@ LONGEST_MOVE = 10_000.0  # metres, the widest fence
 LONGEST_TURN = 1080.0  # degrees
 LONGEST_HOLD = 600.0  # seconds
 
-_FORWARD = {"forward": 1, "advance": 1, "back": -1, "retreat": -1}
-_UP = {"up": 1, "ascend": 1, "down": -1, "descend": -1}
-_SIDES = ("side", "located", "clockwise", "anticlockwise")
+SIDES = "side located clockwise anticlockwise"
+_GOING_BACK = re.compile(r"\b(go|head|fly|get|mak|com|bring)\w* ((on|it|her|your way|right) )?back\b")
+_GOING_ON = re.compile(r"\b(fly|go|move|continue|proceed|travel|carry|keep|cruise|head)")  # "fly 10 m"
+_UNSURE_AXIS = re.compile(r"sideways|laterally|vertically|^(?!.*(keep|continue|carry)).*(another|more)")
 
 
 def exact_step(clause: Clause, unit: float = 1.0) -> Step:
     """`unit` is the metres in a number that has none."""
     if clause.has("hold") or clause.kinds == {"duration"}:
         return _hold(clause)
-    if _is_return(clause):
-        only(clause, "return", "go", "back", "start", "home", "to_me", "here", "forward")
+    going_back = clause.has("return start home") or _GOING_BACK.search(clause.text)
+    if going_back and not clause.has("distance number"):
+        clause.require_only("return go back start home to_me here forward")
         return Return(home=clause.has("home"))
     if clause.has("duration"):
         raise unsupported(clause.text, "it moves by a distance, not for a time")
-    if not clause.has("distance") and (
-        clause.has("turn", "veer", "turn_by", "angle", "clockwise", "anticlockwise")
-        or "quarter turn" in clause.text
-    ):
-        return turn_of(clause)
-    return _move(clause, unit)
-
-
-def only(clause: Clause, *kinds: str) -> None:
-    for tag in clause.tags:
-        if tag.kind not in kinds:
-            raise not_understood(clause.text, f'"{tag.text}" does not fit here')
-
-
-def one_value(clause: Clause, *kinds: str) -> float | None:
-    values = [tag.value for tag in clause.all(*kinds)]
-    if len(values) > 1:
-        raise not_understood(clause.text, "it holds two amounts")
-    return values[0] if values else None
+    turning = clause.has("turn veer turn_by angle clockwise anticlockwise") or "quarter turn" in clause.text
+    return turn_of(clause) if turning and not clause.has("distance") else _move(clause, unit)
 
 
 def side_of(clause: Clause) -> float | None:
     """The degrees to the left that the clause's words of direction mean."""
-    turning = {"clockwise": -90.0, "anticlockwise": 90.0}
-    sides = [turning.get(tag.kind, tag.value) for tag in clause.all(*_SIDES)]
+    senses = {"clockwise": -90.0, "anticlockwise": 90.0}
+    sides = [senses.get(tag.kind, tag.value) for tag in clause.all(SIDES)]
     if len({side > 0 for side in sides}) > 1:
         raise not_understood(clause.text, "it names both left and right")
-    if not sides:
-        return None
-    side = min(sides, key=abs)
-    return math.copysign(SLIGHT_TURN, side) if abs(side) == 90 and clause.has("slight", "veer") else side
+    side = min(sides, key=abs, default=None)
+    if side and abs(side) == 90 and clause.has("slight veer"):
+        return math.copysign(SLIGHT_TURN, side)
+    return side
 
 
 def climb_of(clause: Clause) -> int:
-    return _sign(clause, _UP)
+    return _sign(clause, "up ascend", "down descend")
 
 
 def turn_of(clause: Clause) -> Turn:
-    turning = "turn", "veer", "go", "turn_by", "angle", "number", "around", "back", "times", "laps", "circle"
-    only(clause, *turning, *_SIDES, "slight", "here", "it", "to")
-    side, size = side_of(clause), one_value(clause, "angle", "number", "turn_by")
-    if clause.has("to") and not clause.has("located"):
-        raise unsupported(clause.text, "it turns by an angle, not to a heading")
-    if size is None and (
-        clause.has("laps", "circle") or "all the way" in clause.text or "spin around" in clause.text
-    ):
-        size = 360.0 * (one_value(clause, "laps") or 1) if "turn all" not in clause.text else 180.0
-    if size is None and clause.has("around", "back"):
-        size = 360.0 if clause.has("times") or ("look" in clause.said and clause.has("around")) else 180.0
+    clause.require_only(
+        f"turn veer go turn_by angle number around back times laps circle slight here it {SIDES}"
+    )
+    side, size = side_of(clause), _size_of_turn(clause)
     if size is None and side is not None:
-        stated = any("clock" in tag.text for tag in clause.all("located")) or abs(side) == 180
-        turn = Turn(side, rough=not stated)
+        degrees, rough = side, abs(side) != 180 and not re.search(r"o ?clock", clause.text)
     elif size is not None and (side is not None or size % 180 == 0):
-        turn = Turn(math.copysign(size, side or 1))
+        degrees, rough = math.copysign(size, side or 1), False
     else:
         raise not_understood(clause.text, "say which way to turn")
-    degrees = turn.degrees * (one_value(clause, "times") or 1)
+    degrees *= clause.amount("times") or 1
     if not 0 < abs(degrees) <= LONGEST_TURN:
         raise unsupported(clause.text, f"a turn must be above 0 and at most {LONGEST_TURN:g} degrees")
-    return Turn(round(degrees, 3), turn.rough and not clause.has("times"))
+    return Turn(round(degrees, 3), rough)
+
+
+def _size_of_turn(clause: Clause) -> float | None:
+    if (size := clause.amount("angle number turn_by")) is not None:
+        return size
+    if clause.has("laps circle"):
+        return 360.0 * (clause.amount("laps") or 1)
+    if not clause.has("around back"):
+        return None
+    whole = clause.has("times") or "look around" in clause.text or re.search("spin all the way", clause.text)
+    return 360.0 if whole else 180.0
 
 
 def _hold(clause: Clause) -> Hold:
-    only(clause, "hold", "duration", "here", "it", "at", "by")
-    seconds = one_value(clause, "duration") or 0.0
+    clause.require_only("hold duration here it at by")
+    seconds = clause.amount("duration") or 0.0
     if seconds > LONGEST_HOLD:
         raise unsupported(clause.text, f"a hold may last {LONGEST_HOLD:g} s at most")
     return Hold(seconds)
 
 
-def _is_return(clause: Clause) -> bool:
-    if clause.has("distance", "number"):
-        return False
-    going_back = (
-        clause.kinds - {"to_me", "here", "forward"} == {"go", "back"} and clause.all("back")[0].text == "back"
-    )
-    going_back = going_back and clause.all("go")[0].text.startswith(
-        ("go", "head", "fly", "get", "mak", "com", "bring")
-    )
-    return clause.has("return", "start", "home") or going_back
-
-
 def _move(clause: Clause, unit: float) -> Move:
-    if (clause.has("to") and clause.has("distance", "number")) or (
-        clause.has("altitude") and "at" in clause.said
+    if clause.has("distance number") and (
+        clause.has("to") or (clause.has("altitude") and "at" in clause.said)
     ):
-        raise unsupported(clause.text, 'it does not know its height above the ground; say "climb 10 m"')
-    moving = (
-        "go",
-        "return",
-        "distance",
-        "number",
-        "angle",
-        "diagonal",
-        "slight",
-        "altitude",
-        "here",
-        "it",
-        "away",
-    )
-    only(clause, *moving, *_FORWARD, *_UP, "side", "located")
-    size = one_value(clause, "distance", "number")
+        raise unsupported(clause.text, 'it moves by a distance, not to a height or a place; say "climb 10 m"')
+    axes = "forward advance back retreat return up ascend down descend side located"
+    clause.require_only(f"go distance number angle diagonal slight altitude here it away {axes}")
+    size = clause.amount("distance number")
     if size is None:
         raise not_understood(clause.text, "say how far, or where to")
     size *= unit if clause.has("number") else 1
     if not 0 < size <= LONGEST_MOVE:
         raise unsupported(clause.text, f"a move must be above 0 and at most {LONGEST_MOVE:g} m")
-    heading, slope = _direction(clause)
+    heading, slope = map(math.radians, _sloping(clause) if climb_of(clause) else (_level_heading(clause), 0))
     level = size * math.cos(slope)
     parts = level * math.cos(heading), level * math.sin(heading), size * math.sin(slope)
-    return Move(*(round(part, 4) + 0.0 for part in parts))
+    return Move(*(round(part, 4) + 0.0 for part in parts))  # adding zero makes -0.0 plain
 
 
-def _direction(clause: Clause) -> tuple[float, float]:
-    """A move's radians to the left of the nose, and above the horizon."""
-    forward, up, side = _sign(clause, _FORWARD | {"return": -1}), climb_of(clause), side_of(clause)
-    angle = one_value(clause, "angle")
-    if up and forward < 0 and "back" in clause.said:  # "come back down 5 m"
+def _sloping(clause: Clause) -> tuple[float, float]:
+    """A climb's or a descent's degrees to the left of the nose, and above the horizon."""
+    forward, angle = _forward_beside_another_axis(clause), clause.amount("angle")
+    if re.search("back (up|down)", clause.text):
         forward = 0
-    if forward > 0 and (up or side) and not clause.has("advance", "diagonal") and angle is None:
-        if all(tag.text in ("straight", "further", "farther") for tag in clause.all("forward")):
-            forward = 0  # "5 m further up"
-    if up:
-        if (
-            side is not None
-            or (forward and angle is None and not clause.has("diagonal"))
-            or (angle or 0) > 90
-        ):
-            raise not_understood(clause.text, "give each direction its own distance")
-        slope = angle if angle is not None else 45.0 if forward else 90.0
-        return math.pi * (forward < 0), math.radians(up * slope)
+    if angle is None and forward and clause.has("diagonal"):
+        angle = 45.0
+    if side_of(clause) is not None or (forward and angle is None) or (angle or 0) > 90:
+        raise not_understood(clause.text, "give each direction its own distance")
+    return 180.0 * (forward < 0), climb_of(clause) * (90.0 if angle is None else angle)
+
+
+def _level_heading(clause: Clause) -> float:
+    """Degrees to the left of the nose."""
+    side, angle = side_of(clause), clause.amount("angle")
     if side is None:
-        if (
-            angle is not None
-            or clause.has("diagonal", "altitude", "away")
-            or not (forward or _goes_on(clause))
-        ):
+        forward = _sign(clause, "forward advance", "back retreat return")
+        forward = forward or bool(_GOING_ON.search(clause.text) and not _UNSURE_AXIS.search(clause.text))
+        if not forward or angle is not None or clause.has("diagonal altitude away"):
             raise not_understood(clause.text, "say which way to move")
-        return math.pi * (forward < 0), 0.0
+        return 180.0 * (forward < 0)
+    forward = _forward_beside_another_axis(clause)
     if angle is None and abs(side) == 90 and (forward or clause.has("diagonal")):
         angle = 45.0
     heading = side if angle is None else math.copysign(angle, side)
-    return math.radians(180 - heading if forward < 0 else heading), 0.0
+    return 180 - heading if forward < 0 else heading
 
 
-def _goes_on(clause: Clause) -> bool:
-    """Whether the verb alone means forward, as in "fly 10 m"."""
-    verbs = "fly", "go", "move", "continue", "proceed", "travel", "carry", "keep", "cruise", "head"
-    return any(tag.text.startswith(verbs) for tag in clause.all("go")) and not (
-        {"sideways", "laterally", "vertically", "another", "more"} & set(clause.said)
-    )
+def _forward_beside_another_axis(clause: Clause) -> int:
+    """In "5 m further up" and "straight left", those words mean no more."""
+    idle = all(tag.text in ("straight", "further", "farther") for tag in clause.all("forward"))
+    return _sign(clause.without("forward") if idle else clause, "forward advance", "back retreat return")
 
 
-def _sign(clause: Clause, signs: dict[str, int]) -> int:
-    found = {signs[tag.kind] for tag in clause.all(*signs)}
-    if len(found) > 1:
+def _sign(clause: Clause, positive: str, negative: str) -> int:
+    if clause.has(positive) and clause.has(negative):
         raise not_understood(clause.text, "it names opposite directions")
-    return found.pop() if found else 0
+    return clause.has(positive) - clause.has(negative)

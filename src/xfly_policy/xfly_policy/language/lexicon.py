@@ -5,42 +5,55 @@ Words are in lower case, with no apostrophes or hyphens. The longest phrase that
 """
 
 SLIGHT_TURN = 30.0  # degrees
+SPEED = "its speed is a setting, `cruise_speed`"
 
 # Each verb is also known by its -ing and -ed forms.
 VERBS = {
     "go": """fly | go | head | move | proceed | travel | navigate | walk | cruise | glide | journey | progress
         | continue | carry on | press on | push on | keep [going | flying | moving | heading | on going]
-        | make [your |] way | come | get | drive | run | zip | zoom | nip | pop | scoot | shift | slide | strafe
-        | sidestep | step | drift | nudge | edge | inch | creep | ease | hop | shuffle | translate | push | dash
-        | hurry | race | take [it | her | us | me | yourself | the drone] | bring [it | her | us | yourself]
+        | make [your |] way | come | get | drive | run | zip | zoom | nip | pop | scoot | shift | slide
+        | strafe | sidestep | step | drift | nudge | edge | inch | creep | ease | hop | shuffle | translate
+        | push | dash | hurry | race | take [it | her | us | me | yourself | the drone]
+        | bring [it | her | us | yourself]
         | [fly | move | bring | send | get | nudge | steer] [it | her | us | me | yourself | the drone]
         | reposition | relocate | swoop | float | shimmy | skim | sweep | wander | mosey | bump [it |] | pull
         | make a [beeline | pass] | do a pass | set off | soar | scooch | slip | cut | roll | jump""",
     "advance": "advance",
-    "retreat": "reverse | retreat | back [up | off | away | it up] | backup | pull back | fall back | withdraw",
-    "ascend": """climb | ascend | rise | elevate | lift [it | yourself |] | raise [it | yourself | the drone |]
-        | [gain | increase | raise | add] [some | your | the | more |] [altitude | height | elevation] | gain""",
+    "retreat": """reverse | retreat | back [up | off | away | it up] | backup | pull back | fall back
+        | withdraw""",
+    "ascend": """climb | ascend | rise | elevate | lift [it | yourself |]
+        | raise [it | yourself | the drone |] | [give me | get] [some |] more [altitude | height]
+        | [gain | increase | raise | add] [some | your | the | more |] [altitude | height | elevation]
+        | gain""",
     "descend": """descend | drop | sink | dip | dive | lower [it | yourself | the drone] | lose
-        | [lose | shed | decrease | reduce | lower | drop] [some | your | the |] [altitude | height | elevation]""",
-    "turn": """turn [yourself | it | the drone |] | rotate [yourself | it | the drone |] | yaw | pivot | swivel
-        | swing | steer | bank | spin | twist | pan | twirl | whip | flip around | look | face
+        | [lose | shed | decrease | reduce | lower | drop] [some | your | the |] [altitude | height
+            | elevation]""",
+    "turn": """turn [yourself | it | the drone |] | rotate [yourself | it | the drone |] | yaw | pivot
+        | swivel | swing | steer | bank | spin | twist | pan | twirl | whip | flip around | look | face
         | [adjust | change | alter] [your |] [course | heading] | point [yourself | the nose | your nose |]
         | [swing | turn | bring] [the | your] nose | orient [yourself |] | rotation""",
     "veer": "veer | bear | angle",
-    "approach": """approach | [head | aim | make | go] for | visit | get [close | closer | near | nearer] [to |]
-        | [close | home] in on | set [a |] course [for | to] | seek out | make a beeline for | goto
+    "approach": """approach | [head | aim | make | go] for | visit
+        | [get | go | fly | move | come] [close | closer | near | nearer] [to |] | [close
+            | home] in on | set [a |] course [for | to]
+        | seek out | make a beeline for | goto | [i | we] [want | need | would like] to [see | look at]
+        | [your | the |] [destination | target | goal] [is | :] | next stop [: | is |]
         | [check out | have a look at | take a look at | take a closer look at]""",
     "reach": "reach | arrive [at | by |] | are at | make it to",
     "find": "find | locate | spot | [look | search] for | pick out | look [around | round] for",
-    "pass": "pass [by |] | overshoot | flyby | [do | make] a [flyby | fly by | flypast | fly past] [of |]",
+    "pass": """pass [by |] | are past | [until | till] you [pass | have passed | are past] | overshoot | flyby
+        | [do | make] a [flyby | fly by | flypast | fly past] [of |]""",
     "overfly": "overfly | flyover | [do | make] a [flyover | fly over] [of |] | cross",
-    "circle": "circle | orbit | encircle | circumnavigate | loop | lap | circuit | revolve",
+    "circle": """circle | orbit | encircle | circumnavigate | loop | lap | circuit | revolve | circles | loops
+        | orbits | laps""",
     "hold": """stop | halt | hover | hold | wait | stay | remain | pause | freeze | finish | end [up |] | park
-        | loiter | hang [out | about |] | come to [a | a complete | a full |] [rest | stop | halt | standstill | hover]
+        | loiter | hang [out | about |]
+        | come to [a | a complete | a full |] [rest | stop | halt | standstill | hover]
         | [hold | keep | maintain] [your | the | this | that |] [current |] position | stand by | standby
         | [hold | stay | keep | stand | sit | remain] [still | put | steady | tight] | hold it""",
-    "return": """return | come back | retrace [your | the] [steps | path | route | way | track | flight path]
-        | backtrack | double back""",
+    "return": """return | come back | undo that
+        | retrace [your | the] [steps | path | route | way | track | flight path] | backtrack
+        | double back""",
 }
 IRREGULAR = {"flown": "fly", "gone": "go", "risen": "rise", "made": "make", "found": "find", "got": "get"}
 
@@ -51,93 +64,120 @@ PHRASES = {
     "and": "and | but | plus | also | so | & | as well as",
     "then": """then | next | afterward | afterwards | after [that | this | which] | subsequently | thereafter
         | whereupon | following [this | that] | followed by | finally | lastly | last | last of all | secondly
-        | second | third | thirdly | from there | to [finish | conclude | end] | finish [off | up |] [by | with]
-        | for the final stretch | at that point | [upon | on] arrival | having done [so | that]
-        | [once | when | after] [you are |] [there | done | finished | close] | [once | when | after] that is done
+        | second | third | thirdly | from there | to [finish | conclude | end]
+        | finish [off | up |] [by | with] | for the final stretch | at that point | [upon | on] arrival
+        | having done [so | that] | [once | when | after] [you are |] [there | done | finished | close]
+        | [once | when | after] you are [up | down | over] there | [once | when | after] that is done
         | [once | when | after | as soon as] you [get | are | arrive | have made it | have got] there
         | [once | when | after | as soon as] you [arrive | have arrived | finish | have finished]
-        | [once | when | after | as soon as] you [have done | do | did] [that | this | so] | after doing [that | so]
+        | [once | when | after | as soon as] you [have done | do | did] [that | this | so]
+        | after doing [that | so]
         | [once | when | after | as soon as | just before] you [reach | get to | have reached] it
         | [after | on | upon] [reaching it | arriving | arriving there] | once you are in front of it
         | where you should | at the end""",
     "before": "before | prior to | [just | right] before",
-    "after": "after | once | when | as soon as | upon | having | only [once | after | when] | [just | right] after",
-    "earlier": """before [that | this | then] | before [you do | doing] [that | this | so | it] | prior to that
-        | before you [do | go] ,""",
+    "after": """after | once | when | as soon as | upon | having | only [once | after | when]
+        | [just | right] after""",
+    "earlier": """before [that | this | then] | before [you do | doing] [that | this | so | it]
+        | prior to that | before you [do | go] ,""",
     "but_first": "but first [of all |] | first though | though first | but [start | begin] [by | with]",
-    "first": "first | beforehand | first of all | firstly",
+    "first": """before [you do | doing |] anything [else |] | first things first | first | beforehand
+        | first of all | firstly""",
     "while": "while | whilst | as you | at the same time | simultaneously",
     # Where to.
     "to": """[over | across | on | out | off |] [to | toward | towards] | in the direction of | as far as
-        | [until | till] you [reach | get to | are at | arrive at | arrive by | come to | are near | are next to]
-        | [so as |] to [reach | get to] | [closer | close | nearer] to | all the way to""",
+        | [until | till] you [reach | get to | are at | arrive at | arrive by | come to | are near
+            | are next to]
+        | [so as |] to [reach | get to] | [closer | nearer] to | all the way to""",
     "at": """at | near | beside | next to | alongside | [in | to the] front of | [just |] short of | outside
         | right [next to | beside | in front of] | [to | at | toward | towards] the front side of""",
     "by": "by",
-    "over": """over | above | across | over [the |] top of | overhead [of |]
-        | up and over | on top of""",
+    "over": "over | above | across | over [the |] top of | overhead [of |] | up and over | on top of",
     "past": "past | beyond",
     "around": "around | round | all the way [around | round]",
     "it": "it | there | them | over there | that one | [before | at] it | that | right there",
     "here": """[right |] here | in place | on the spot | [right |] where you are | in position
         | at your [current |] [position | location]""",
     "start": """[back |] to [the | your |] [start | beginning | origin]
-        | [back |] to [the | your |] [start | starting | original | initial | previous] [point | position | spot]
+        | [back |] to [the | your |] [start | starting | original | initial | previous] [point
+            | position | spot]
         | [back |] to [the | your |] [start | starting | original | initial | previous] [place | location]
-        | [back |] [to |] where [you | we | it] [started | began | came | set off | were] [from | before | out |]
+        | [back |] [to |] where [you | we | it] [started | began | came | set off | were] [from
+            | before | out |]
         | [back |] the [same |] way [that |] you [came | went] | back the same way
         | [back |] along [the | your] [same |] [path | route] [you came | you flew |]""",
-    "home": """[back |] [to |] home | [back |] to [the | your |] [home | launch | takeoff] [point | position | site]
+    "home": """[back |] [to |] home
+        | [back |] to [the | your |] [home | launch | takeoff] [point | position | site]
         | [back |] to [base | launch] | [back |] to where you took off [from |] | rth | rtl""",
     "to_me": "to [me | us]",
     "see": """you [will | should | can | ought to | may |] [see | notice] | you will [find | spot] | there is
-        | there [will | should] be | [do you |] see | is | stands | [until | till] you [see | face | are facing]
-        | to face | which lines you on""",
+        | there [will | should] be | [do you |] see | is | stands
+        | [until | till] you [see | face | are facing] | should be [somewhere |] | is somewhere | to face
+        | which lines you on""",
     # Directions. Those with a side are in `SIDES`.
     "forward": """forward | forwards | fwd | ahead | straight [ahead | on |] | onward | onwards | dead ahead
         | [directly | right | just | up | straight |] [ahead | in front] [of you | of us | of the drone |]
         | in a straight line | to the front | [on | from | at] the front [side |] | further | farther""",
-    "back": "back | backward | backwards | in reverse | rearward | straight [back | backward | backwards]",
-    "up": """[straight |] [up | upward | upwards] | higher | at a higher [altitude | level] | skyward""",
-    "down": """[straight |] [down | downward | downwards] | lower | at a lower [altitude | level]""",
+    "back": """back | backward | backwards | in reverse | rearward | to the [rear | back]
+        | straight [back | backward | backwards]""",
+    "up": "[straight |] [up | upward | upwards] | higher | at a higher [altitude | level] | skyward",
+    "down": "[straight |] [down | downward | downwards] | lower | at a lower [altitude | level]",
     "clockwise": "clockwise | cw | clock wise | in a clockwise direction",
     "anticlockwise": """[in a | in an |] [anticlockwise | counterclockwise] [direction |] | ccw
         | [in a | in an |] [anti | counter] clockwise [direction |]""",
-    "slight": """slightly | slight | a [little | bit | touch | tad | little bit | smidge] | somewhat | gentle | gently
-        | small | soft | shallow | half""",
+    "slight": """slightly | slight | a [little | bit | touch | tad | little bit | smidge] | somewhat | gentle
+        | gently | small | soft | shallow | half""",
     "diagonal": "diagonally | diagonal",
     "radius": "radius [of |]",
     "altitude": "altitude | height | elevation | agl | above [the |] ground [level |] | high",
     "away": "away | from [you | us]",
     # What asks for nothing. A `filler` may also be a word of a landmark; `chat` never is.
-    "chat": """please | pls | plz | kindly | thanks [a lot | so much |] | thank you [very much | so much |] | thx
-        | cheers | ty | now | right [now | away] | for [me | us | now] | asap | immediately | at once | straight away
-        | [can | could | would | will] you | [can | could | shall] we | [i | we] [want | need | would like] [you |] to
-        | [i | we] would [love | like] [for |] you to | [i | we] would [like | love | appreciate] it if you [could |]
-        | [i | we] [want | need | would like] [the drone | it] to | [it |] would be [great | nice | good] if you [could |]
-        | [i am | we are] going to need you to | i was wondering if you could | [do you |] think you [can | could]
-        | [would | do] you mind | if you [can | could | would | will | do not mind | please] | if possible
-        | why [do not you | not] | how about [you | we |] | do not forget to | [make | be] sure [to | you]
-        | let us | go ahead and | go on and | try [to | and] | time to | it is time to | need to | request to | suggest
-        | you [should | can | could | must | need to | have to | may | will need to | are to | have | are]
-        | your [task | job | mission | goal] is to | the [mission | task | plan | goal] is to | here is the [route | plan]
-        | from here | from where you are | so as to | from your current [position | location] | to [start | begin] [with |] | for a start
-        | [start | begin] [off |] by | initially | that is your [destination | goal | target] | where the flight ends
-        | [when | whenever | once] [you are |] ready | when you [can | get a chance | have a moment] | real quick
-        | do me a [favor | favour] | be a dear | slowly | carefully | quickly | smoothly | steadily | safely
-        | nice and [slow | easy | slowly | steady] | directly | sharply | exactly | precisely | roughly
-        | approximately | approx | briefly | for a [moment | bit | while | second | sec | minute] | a [moment | sec]
+    "chat": """please | pls | plz | kindly | thanks [a lot | so much |] | thank you [very much | so much |]
+        | thx | cheers | ty | now | right [now | away] | for [me | us | now] | asap | immediately | at once
+        | straight away | [can | could | would | will] you | [can | could | shall] we
+        | [i | we] [want | need | would like] [you |] to | [i | we] would [love | like] [for |] you to
+        | [i | we] would [like | love | appreciate] it if you [could |]
+        | [i | we] [want | need | would like] [the drone | it] to
+        | [it |] would be [great | nice | good] if you [could |] | [i am | we are] going to need you to
+        | i was wondering if you could | [do you |] think you [can | could] | [would | do] you mind
+        | if you [can | could | would | will | do not mind | please] | if possible | why [do not you | not]
+        | how about [you | we |] | do not forget to | [make | be] sure [to | you] | let us | go ahead and
+        | go on and | try [to | and] | time to | it is time to | need to | request to | suggest
+        | you [should | can | could | must | need to | have to | may | will need to | are to | have]
+        | your [task | job | mission | goal] is to | the [mission | task | plan | goal] is to
+        | here is the [route | plan] | from here | from where you are | so as to
+        | from your current [position | location] | to [start | begin] [with |] | for a start | go ahead ,
+        | up close | completely | fully | you are doing [great | well | fine] | no worries
+        | when you [have | get] a [second | sec | minute] | if you do not mind | [would | will] you kindly
+        | go for it | if that is [ok | okay | alright] | at your [leisure | convenience]
+        | [i | we] [think | guess | reckon | suppose] [you should | we should | you can |]
+        | as [fast | quickly | soon] as [you can | possible] | [i am | we are] asking you to | feel free to
+        | any way you [can | could] | is it possible [for you |] to | are you able to | could i get you to
+        | can i get you to | have the drone | tell the drone to | make [it | the drone] | the drone should
+        | a little more | if you will | [start | begin] [off |] by | initially
+        | that is your [destination | goal | target] | where the flight ends
+        | [when | whenever | once] [you are |] ready | when you [can | get a chance | have a moment]
+        | real quick | do me a [favor | favour] | be a dear | slowly | carefully | quickly | smoothly
+        | steadily | safely | nice and [slow | easy | slowly | steady] | directly | sharply | exactly
+        | precisely | roughly | approximately | approx | briefly
+        | for a [moment | bit | while | second | sec | minute] | a [moment | sec]
         | [keeping | maintaining | holding | at] [your | the | this] [same | current |] [altitude | height]
         | that is [it | all] | and that is it | no [rush | hurry] | any chance you [can | could] | vertically
-        | horizontally | laterally | sideways | you see | you can see it | in the distance | would be [great | nice]""",
+        | horizontally | laterally | sideways | you see | you can see it | in the distance
+        | would be [great | nice]
+        | we [should | can | could | must | have to]""",
     "filler": """ok | okay | k | alright | all right | hey [there |] | hi [there |] | hello [there |] | yo
-        | drone | xfly | x fly | buddy | mate | pal | friend | dude | man | um | umm | uh | er | erm | hmm | oh | ah | well
-        | yeah | yes | yep | sure | great | good | cool | nice | perfect | awesome | excellent | lovely | fine
-        | [good | nice | great] [job | work | morning | afternoon | evening] | morning | well done | listen | sorry
-        | just | simply | maybe | perhaps | like | about | some | another | more | again | only | really | quick | you
-        | make | making | take | taking | do | doing | execute | perform | hang a | give [me | us] | complete | full | whole | sharp | hard | wide
-        | for | of | in | with | on | an angle of | angle of | a distance of | distance | total | or so | ish | direction
-        | ascent | descent | a | an | the | your | go on | come on | have | be | slow | way | off | out | along""",
+        | drone | xfly | x fly | buddy | mate | bro | bud | champ | chief | sir | boss | robot | copter | quad
+        | my friend | little [guy | one | buddy] | pal | friend | dude | man | um | umm | uh | er | erm | hmm
+        | oh | ah | well | yeah | yes | yep | sure | great | good | cool | nice | perfect | awesome
+        | excellent | lovely | fine | [good | nice | great] [job | work | morning | afternoon | evening]
+        | morning | well done | listen | sorry | just | simply | maybe | perhaps | like | about | some
+        | another | more | again | only | really | quick | you | make | making | take | taking | do | doing
+        | execute | perform | hang a | give [me | us] | complete | full | whole | sharp | hard | wide | big
+        | tight | close | single | quick little | basically | literally | even | nicely | still | over here
+        | for | of | in | with | on | an angle of | angle of | a distance of | distance | total | or so | ish
+        | direction | ascent | descent | a | an | the | your | go on | come on | have | be | slow | way | off
+        | out | along""",
 }
 
 # Phrases of direction, with the degrees that they mean on the left. Each stands for its right-hand twin too.
@@ -149,11 +189,14 @@ SIDES = {
         "diagonally [back | backward | backwards] [and |] [to the |] left": 135.0,
     },
     "located": {
-        "[off | over |] [to | on | at | toward | towards] [your | the | our | my] left [hand |] [side |]": 90.0,
+        """[off | over |] [to | on | at | toward | towards] [your | the | our
+            | my] left [hand |] [side |]""": 90.0,
         "to left | in the left direction | to port": 90.0,
-        """[ahead | in front] [of you |] [and |] [slightly | a little | a bit | just a little | gently |]
-            [to | on] [the | your] left | ahead and [a touch | somewhat] to the left
-            | [to | on | at] [your | the] [front left | left front] | [just | slightly |] left of [center | centre]""": 45.0,
+        """[ahead | in front] [of you |] [and |] [slightly | a little | a bit | just a little
+            | gently |] [to | on] [the | your] left
+            | ahead and [a touch | somewhat] to the left
+            | [to | on | at] [your | the] [front left | left front]
+            | [just | slightly |] left of [center | centre]""": 45.0,
         """behind [you |] [and |] [to | on] [the | your] left | [to | on] [your | the] [rear | back] left
             | over your left shoulder""": 135.0,
     },
@@ -166,14 +209,16 @@ SIDES = {
 # Other phrases that carry a number.
 VALUES = {
     "located": {
-        "[right | directly | just |] behind [you | us | the drone] | [to | at] your [rear | back | six]": 180.0
+        """[right | directly | just |] behind [you | us | the drone]
+            | [to | at] your [rear | back | six]""": 180.0
     },
     "flank": {"from [behind | the back | the rear | the far side]": 180.0},
     "to_flank": {"to the [back | rear | far side | other side | back side] of": 180.0},
     "turn_by": {
         "uturn | about [face | turn] | half [a |] [turn | rotation | circle] | turn about": 180.0,
-        "[face | look | turn] the [other | opposite] [way | direction] | reverse [your |] [heading | direction]": 180.0,
-        "quarter [of a |] [turn | rotation]": 90.0,
+        """[face | look | turn | turn to face] the [other | opposite] [way | direction]
+            | reverse [your |] [heading | direction]""": 180.0,
+        "quarter [of a |] [turn | rotation] | [at | by | through] a right angle": 90.0,
         "three [quarter | quarters of a] turn": 270.0,
         "[full | complete] [spin | rotation | revolution] | pirouette": 360.0,
     },
@@ -182,46 +227,81 @@ VALUES = {
 
 # What cannot be asked for, by the reason given.
 UNSUPPORTED = {
-    "landing and taking off are left to the pilot": """land | landing | touch down | touchdown | [set | put] [it | her |] down
-        | take off | takeoff | taking off | lift off | liftoff | launch | arm | disarm | perch | dock | to the ground""",
-    "it cannot follow things": "follow | following | chase | track | tail | pursue | escort | shadow | trail | keep up with",
-    "it cannot keep to a prohibition or keep out of a place": """not | no | never | dont | avoid | avoiding | without
-        | except | instead [of |] | rather than | [keep | stay | keeping | staying | steer] [away | clear | out | off]
-        | [keep | stay | keeping | staying] [below | under | above | within | low | high] | other than | nowhere""",
-    "it cannot weigh conditions or choices": "if | unless | or | until | till | whether | in case | either | otherwise",
-    "it cannot answer questions": """what | where | why | how | who | which | is there | are there | are you | did you
-        | have you | is [it | the] | [can | could] you see | tell me | describe | should [i | we] | count | report""",
-    "it cannot fly through, under, between or into things": """through | thru | under | underneath | beneath | between
-        | into | inside | enter | via | below | onto""",
+    "landing and taking off are left to the pilot": """land | landing | touch down | touchdown
+        | [set | put] [it | her |] down | take off | takeoff | taking off | lift off | liftoff | launch | arm
+        | disarm | perch | dock | to the ground""",
+    "it cannot follow things": """follow | following | chase | track | tail | pursue | escort | shadow | trail
+        | keep up with""",
+    "it cannot keep to a prohibition or keep out of a place": """not | no | never | dont | avoid | avoiding
+        | without | except | instead [of |] | rather than
+        | [keep | stay | keeping | staying | steer] [away | clear | out | off]
+        | [keep | stay | keeping | staying] [below | under | above | within | low | high] | other than
+        | nowhere""",
+    "it cannot weigh conditions or choices": """if | unless | or | until | till | whether | in case | either
+        | otherwise""",
+    "it cannot answer questions": """what | where | why | how | who | which | is there | are there | are you
+        | did you | have you | is [it | the] | [can | could] you see | tell me | describe | should [i | we]
+        | count | report""",
+    "it cannot fly through, under, between or into things": """through | thru | under | underneath | beneath
+        | between | into | inside | enter | via | below | onto""",
     "it cannot fly away from things": "away from | [off | back] from | leave | flee | escape",
-    "it knows no compass directions; say left, right, forward or back": """north | south | east | west | northeast
-        | northwest | southeast | southwest | northward | southward | eastward | westward""",
-    "its speed is a setting, `cruise_speed`": "faster | slower | speed [up |] | slow down | accelerate | mph | knots | kph",
-    "it only flies": """[take | snap | get | grab] [a | some |] [photo | photos | picture | pictures | video | pic | shot]
-        | photograph | film | record | scan | survey | inspect | patrol | map | deliver | pick up | drop [off | the]
-        | flip | barrel roll | crash | hit | ram | attack | shoot | spray | explore | watch | zoom [in | out] | tilt
-        | [turn | switch] [on | off] the | look [up | down] | repeat | dance | come here""",
+    "it knows no compass directions; say left, right, forward or back": """north | south | east | west
+        | northeast | northwest | southeast | southwest | northward | southward | eastward | westward""",
+    SPEED: "faster | slower | speed [up |] | slow down | accelerate | mph | knots | kph",
+    "it only flies": """[take | snap | get | grab] [a | some |] [photo | photos | picture | pictures
+            | video | pic | shot]
+        | photograph | film | record | scan | survey | inspect | patrol | map | deliver | pick up
+        | drop [off | the] | flip | barrel roll | crash | hit | ram | attack | shoot | spray | explore | watch
+        | zoom [in | out] | tilt | [turn | switch] [on | off] the | look [up | down] | repeat | dance
+        | come here""",
 }
+
+STOPS = """stop | stopp | stahp | stp | sto | halt | hover | hold [on | up | it | everything | off |]
+    | wait [up |] | stay | remain | pause | freeze | abort | cancel | cease | desist | quit | brake | brakes
+    | whoa | woah | woh | enough | terminate | belay | emergency | mayday | estop | e stop | loiter | standby
+    | stand [by | down | still | fast] | hang [on | tight | there | in there | out] | sit [tight | still]
+    | [keep | be] [still | steady] | never mind | nevermind | nvm | forget [it | that | about it]
+    | scratch that | scrap [that | it] | disregard | no more
+    | [that is | that will be] [far | close | high |] enough | that will do | [far | close] enough
+    | call it off | [cut | knock] it [out | off]
+    | [kill | end | scrub | abandon | drop] [the | this |] [mission | flight | task] | kill it
+    | [hit | slam on | slam | pump | apply | put on] the brakes | all stop | full stop | dead stop
+    | come to [a | a complete | a full | a dead | an immediate |] [stop | halt | standstill | hover | rest]
+    | bring [it | her | the drone] to a [stop | halt | hover] | position hold | park [it |] | time out
+    | hands off | [keep | maintain] [your | the | this | that |] [current |] position
+    | [go | fly] no [further | farther] | no [further | farther | moving | movement]
+    | not another [inch | step | meter | metre | move]
+    | do not [you |] [move | budge | go anywhere | continue | proceed | do that | do it | do anything]
+    | do not [go | fly | move | get | come] [on | any further | any farther | further | any closer | anywhere]
+    | do nothing | [look | watch] out | no no | nope | stopping | break off | hover mode
+    | keep [hovering | holding | waiting] | chill | relax | shut it down | easy | do not keep going
+    | stay [put | still] | [remain | stay] [stationary | motionless] | nobody move"""
 
 DETERMINERS = "the | a | an | that | this | those | these | my | our | some | his | her | their"
 # Parts of landmarks that would otherwise read as commands.
-COMPOUNDS = """[bus | tram | truck | rest | train | pit | metro | subway | taxi | ferry | coach | shuttle] stop
-    | [high | low | mid] rise | [river | canal | grassy | food] bank | [traffic | stone | crop | center | centre] circle
-    | [up | down] the [road | street | hill | river | lane | valley | slope] | [running | race | railway | train] track
-    | [no | without] [windows | doors | roof | leaves | a roof] | running [vertically | horizontally] | look out
-    | [car | skate | water | theme | business] park | [right | just | directly] [next to | beside | behind | by | near]
-    | on it | on top of it | in it | [next to | around | beside | behind] it | at the end of | one way | drive through
-    | [farm | waste | grass] land | board walk | red cross | [mountain | hiking | dirt] [pass | trail | track]"""
+COMPOUNDS = """[bus | tram | truck | rest | train | pit | metro | subway | taxi | ferry | coach
+            | shuttle] stop
+    | [high | low | mid] rise | [river | canal | grassy | food] bank
+    | [traffic | stone | crop | center | centre] circle
+    | [up | down] the [road | street | hill | river | lane | valley | slope]
+    | [running | race | railway | train] track | [no | without] [windows | doors | roof | leaves | a roof]
+    | running [vertically | horizontally] | look out | [car | skate | water | theme | business] park
+    | [right | just | directly] [next to | beside | behind | by | near] | on it | on top of it | in it
+    | [next to | around | beside | behind] it | at the end of | one way | drive through
+    | [farm | waste | grass] land | board walk | red cross
+    | [mountain | hiking | dirt] [pass | trail | track]"""
 # Words of landmarks that a typing error is first taken for.
-COMMON_WORDS = """building tower house roof red blue green yellow white black grey gray brown pink purple orange beige
-    tall glass colour coloured storey barn bridge church tree greyish midsize windowless pinstriped gridded"""
+COMMON_WORDS = """building tower house roof red blue green yellow white black grey gray brown pink
+    purple orange beige tall glass colour coloured storey barn bridge church tree greyish midsize windowless
+    pinstriped gridded"""
 # Slips and short forms that no spelling check would catch.
 SLIPS = {
-    "u": "you", "ur": "your", "ya": "you", "n": "and", "b4": "before", "bck": "back", "til": "till", "thn": "then",
-    "wanna": "want to", "gonna": "going to", "gimme": "give me", "lets": "let us", "dont": "do not", "id": "i would",
-    "youre": "you are", "youve": "you have", "youll": "you will", "theres": "there is", "thats": "that is",
-    "cant": "can not", "cannot": "can not", "wont": "will not", "im": "i am", "whats": "what is", "tun": "turn",
-    "tern": "turn", "rite": "right", "wright": "right", "foreword": "forward", "strait": "straight", "fl": "fly",
-    "fy": "fly", "ot": "to", "og": "go", "th": "the", "te": "the", "fourty": "forty", "assend": "ascend",
-    "decent": "descend", "clime": "climb", "metes": "meters", "mover": "move",
+    "u": "you", "ur": "your", "ya": "you", "n": "and", "b4": "before", "bck": "back", "til": "till",
+    "thn": "then", "wanna": "want to", "gonna": "going to", "gimme": "give me", "lets": "let us",
+    "dont": "do not", "id": "i would", "youre": "you are", "youve": "you have", "youll": "you will",
+    "theres": "there is", "thats": "that is", "cant": "can not", "cannot": "can not", "wont": "will not",
+    "im": "i am", "whats": "what is", "tun": "turn", "tern": "turn", "rite": "right", "wright": "right",
+    "foreword": "forward", "strait": "straight", "fl": "fly", "fy": "fly", "ot": "to", "og": "go",
+    "th": "the", "te": "the", "fourty": "forty", "assend": "ascend", "decent": "descend", "clime": "climb",
+    "metes": "meters", "mover": "move",
 }  # fmt: skip

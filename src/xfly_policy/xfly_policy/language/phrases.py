@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Generic, TypeVar
 
 from xfly_policy.language import lexicon
@@ -22,6 +23,19 @@ class Tag:
     @property
     def is_participle(self) -> bool:
         return bool(re.match(r"(?!swing\b|bring\b)\w+ing\b", self.text))
+
+
+@cache
+def kinds(names: str) -> frozenset[str]:
+    """A set, from its members with spaces between."""
+    return frozenset(names.split())
+
+
+BUILDING = re.compile(r"\b(building|block|structure|tower|skyscraper|rise|one)\b")
+VERBS = frozenset(lexicon.VERBS)
+LINKS = kinds("sentence comma and then")
+MARKERS = kinds("before after earlier but_first while")
+PREPOSITIONS = kinds("to at by over past around to_flank")
 
 
 def expand(notation: str) -> list[str]:

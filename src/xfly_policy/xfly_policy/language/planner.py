@@ -2,34 +2,21 @@
 
 import re
 import textwrap
+from contextlib import suppress
 from dataclasses import replace
 
 from xfly_policy.language.clauses import Clause, clauses_of
 from xfly_policy.language.ordering import in_flying_order
-from xfly_policy.language.phrases import Tag
 from xfly_policy.language.plans import Hold, Plan, Refusal, Step, Visit, not_understood, unsupported
 from xfly_policy.language.reading import steps_of
-from xfly_policy.language.spelling import Word, words_of
+from xfly_policy.language.remarks import without_remarks
+from xfly_policy.language.spelling import Word, commands_like, words_of
 from xfly_policy.language.stopping import means_stop
-from xfly_policy.language.tagging import Tagger
+from xfly_policy.language.tagging import tags_of
 
 LONGEST = 2000  # characters; OpenFly's longest instruction has about 1,300
-
-# A remark that asks for nothing, up to the next punctuation: "I need a better view", "so we can see it".
-_REMARK = re.compile(
-    r"(?:(?:^|(?<=[.,;:!?] ))(?:i|we|it is|that is|this is|my|battery|the (?:battery|wind|light|weather|view) (?:is|looks))"
-    r"|(?<= )(?:so (?:that )?(?:i|we)|because|(?:to|for) (?:get |have )?a (?:better|closer|good|quick))) [^.,;:!?]*"
-)
-_COMMANDING = re.compile(
-    r"\d|\b(not|no|never|mean|meant|wrong|kidding|joking|mind|left|right|up|down|back|forward|ahead|behind|you|and|then"
-    r"|fly\w*|go|going|head|move|turn|climb|descend|land|stop|circle|orbit|return|over|past|around|met\w+|feet|drone)\b"
-)
-_OPENING = re.compile(
-    r"(right then |(no|nope|actually|right|look|anyway|new plan|change of plans?) [,.!:] |actually )+(?=\w)"
-)
-_TERSE = re.compile(
-    r"right , (the|a|that|up|down|climb|descend|ascend|higher|lower|drop) (?!\d)(to |(?<=the )|(?<=a )|(?<=that ))"
-)
+LONGEST_QUOTE = 120
+_PROHIBITION = re.compile(r"(please )?(do not|never|avoid) ((?! then )[^.,;])*[.,]?( please)?")
 
 
 def plan(text: str) -> Plan:
@@ -40,7 +27,7 @@ def plan(text: str) -> Plan:
 
 
 def landmark_of(text: str) -> str:
-    """ "Fly to the red barn." gives "red barn". Anything but one visual step is refused."""
+    """Gives "red barn" for "Fly to the red barn.", and refuses all but one visual step."""
     steps = _steps(text)
     if len(steps) != 1 or not isinstance(steps[0], Visit):
         raise unsupported(text, 'this takes one landmark at a time, as in "Fly to the red barn."')
@@ -49,68 +36,63 @@ def landmark_of(text: str) -> str:
 
 def only_forbids(text: str) -> bool:
     """As "don't go to the barn" does. No checkpoint is given that, since it would hear "go to the barn"."""
-    return bool(
-        re.fullmatch(
-            r"(please )?(do not|never|avoid) ((?! then )[^.,;])*[.,]?( please)?",
-            " ".join(words_of(text[:LONGEST])),
-        )
-    )
+    return bool(_PROHIBITION.fullmatch(" ".join(words_of(text[:LONGEST]))))
 
 
 def _steps(text: str) -> list[Step]:
     if means_stop(text):
         return [Hold()]
     if len(text) > LONGEST:
-        raise not_understood(f"{text[:40]}...", f"it is longer than {LONGEST} characters")
-    clauses = clauses_of(Tagger(_without_remarks(words_of(text))).tags())
-    _check_words(clauses)
-    steps = steps_of(in_flying_order(_with_pronouns_resolved(clauses)))
-    if not steps:
-        raise not_understood(" ".join(text.split()), "it asks for nothing")
-    return steps
+        raise not_understood(text, f"it is longer than {LONGEST} characters")
+    words = without_remarks(words_of(text))
+    try:
+        return _read(words)
+    except Refusal:
+        readings = _readings_with_a_slip(words)
+        if len(readings) != 1:
+            raise
+        return readings[0]
+
+
+def _read(words: list[Word]) -> list[Step]:
+    clauses = clauses_of(tags_of(words))
+    for clause in clauses:
+        for tag in clause.all("unsupported"):
+            raise unsupported(clause.text, tag.why)
+    for clause in clauses:
+        if clause.has("unknown"):
+            raise not_understood(clause.text, "this is no command that it knows, and it reads only English")
+    if not clauses:
+        raise not_understood(" ".join(words), "it asks for nothing")
+    _resolve_pronouns(clauses)
+    return steps_of(in_flying_order(clauses))
+
+
+def _readings_with_a_slip(words: list[Word]) -> list[list[Step]]:
+    """A typing error may give another English word, as in "fly too the barn"."""
+    unknown = [tag.text for tag in tags_of(words) if tag.kind == "unknown"]
+    if not unknown or words.count(Word(unknown[0])) != 1:
+        return []
+    readings: list[list[Step]] = []
+    if unknown[0] == "too" and not re.search(r"too (the|a|that|your|it)\b", " ".join(words)):
+        return []
+    for guess in commands_like(unknown[0]):
+        with suppress(Refusal):
+            readings.append(_read([Word(guess) if word == unknown[0] else word for word in words]))
+    return readings
+
+
+def _resolve_pronouns(clauses: list[Clause]) -> None:
+    """Name in each "it" the landmark that was named last, or failing that the first."""
+    name = next((tag.text for clause in clauses for tag in clause.all("landmark")), "")
+    for clause in clauses:
+        name = next((tag.text for tag in clause.all("landmark")), name)
+        clause.tags = [replace(tag, text=name) if tag.kind == "it" else tag for tag in clause.tags]
 
 
 def _as_typed(clause: str, text: str) -> str:
     """The part of the text that a clause was read from."""
     parts = re.split(r"(?i)[,;]|[.!?] |\b(?:and |)then\b", " ".join(text[:LONGEST].split()))
-    part = max(parts, key=lambda part: len(set(words_of(part)) & set(clause.split()))).strip()
-    return textwrap.shorten(part, 120, placeholder="...") if " " in part else part[:120]
-
-
-def _without_remarks(words: list[Word]) -> list[Word]:
-    text = " ".join(words)
-    spans = [found.span() for found in _REMARK.finditer(text) if not _COMMANDING.search(found[0])]
-    spans = [
-        (start, end)
-        for start, end in spans
-        if not re.search(r"(want|need|like) to (get to|reach|visit)", text[start:end])
-    ]
-    if (opening := _OPENING.match(text)) and not _TERSE.match(text):
-        spans.append(opening.span())
-    kept, place = [], 0
-    for word in words:
-        if not any(start <= place < end for start, end in spans):
-            kept.append(word)
-        place += len(word) + 1
-    return kept
-
-
-def _check_words(clauses: list[Clause]) -> None:
-    for clause in clauses:
-        for tag in clause.all("unsupported"):
-            raise unsupported(clause.text, tag.why)
-        if clause.has("speed"):
-            raise unsupported(clause.text, "its speed is a setting, `cruise_speed`")
-    for clause in clauses:
-        if clause.has("unknown"):
-            raise not_understood(clause.text, "this is no command that it knows, and it reads only English")
-
-
-def _with_pronouns_resolved(clauses: list[Clause]) -> list[Clause]:
-    """ "It" is the landmark named last, or failing that the first."""
-    names: list[Tag] = [tag for clause in clauses for tag in clause.all("landmark")]
-    name = names[0].text if names else ""
-    for clause in clauses:
-        name = clause.all("landmark")[0].text if clause.has("landmark") else name
-        clause.tags = [replace(tag, text=name) if tag.kind == "it" else tag for tag in clause.tags]
-    return clauses
+    wanted = set(clause.split())
+    part = max(parts, key=lambda part: len(wanted.intersection(words_of(part)))).strip()
+    return textwrap.shorten(part, LONGEST_QUOTE, placeholder="...") if " " in part else part[:LONGEST_QUOTE]

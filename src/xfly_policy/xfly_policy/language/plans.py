@@ -1,4 +1,4 @@
-"""What an instruction becomes: steps, or a refusal. Metres and degrees; left and anticlockwise are positive."""
+"""What an instruction becomes: steps, or a refusal. Metres and degrees; left is positive."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Literal

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
+from xfly_policy.language.lexicon import SPEED
 from xfly_policy.language.phrases import PhraseTable, Tag, expand
 
 FOOT = 0.3048  # metres
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-    seventeen eighteen nineteen"""
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 NUMBERS = {word: value for value, word in enumerate(_SMALL.split())}
 NUMBERS |= {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
@@ -32,7 +34,7 @@ _UNITS = {
     "[full | complete] [turn | turns | rotation | rotations | spins]": Tag("turn_by", 360.0),
     "[oclock | o clock] [position | direction |]": Tag("clock", 1.0),
     "[m | meters | metres | feet | ft | km | miles] [/ | per | a] [s | sec | second | h | hour]": Tag(
-        "speed"
+        "unsupported", why=SPEED
     ),
 }
 UNITS = PhraseTable({phrase: tag for notation, tag in _UNITS.items() for phrase in expand(notation)})
@@ -53,7 +55,7 @@ WORDS = {*NUMBERS, *SCALES, "point", *UNITS.words, *_AMOUNTS.words}
 
 
 def read_quantity(words: Sequence[str], start: int) -> tuple[Tag | None, int]:
-    """The quantity that begins at `start`, if one does, and where it ends. Without a unit it is a `number`."""
+    """The quantity that begins at `start`, if any, and where it ends. Without a unit it is a `number`."""
     if (hour := _CLOCK_LEADS.longest(words, start))[0] and hour[1] < len(words):
         quantity, end = read_quantity(words, hour[1])
         return (quantity, end) if quantity and quantity.kind == "located" else (None, start)
@@ -71,7 +73,7 @@ def read_quantity(words: Sequence[str], start: int) -> tuple[Tag | None, int]:
         amount, unit_end = amount + fraction, fraction_end
     if unit.kind == "clock":
         return (Tag("located", (180 - 30 * amount) % 360 - 180), unit_end) if amount <= 12 else (None, start)
-    return Tag(unit.kind, amount * unit.value), unit_end
+    return replace(unit, value=amount * unit.value), unit_end
 
 
 def _read_number(words: Sequence[str], start: int) -> tuple[float | None, int]:

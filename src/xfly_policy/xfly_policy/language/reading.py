@@ -1,24 +1,24 @@
-"""From clauses in flying order to steps. A clause may lean on its neighbours: "there is a barn; climb, and go there"."""
+"""From clauses in flying order to steps. One may lean on another: "there is a barn; go there"."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from xfly_policy.language.clauses import Clause
-from xfly_policy.language.exact import climb_of, exact_step, only, side_of, turn_of
+from xfly_policy.language.exact import SIDES, climb_of, exact_step, side_of, turn_of
+from xfly_policy.language.phrases import PREPOSITIONS, VERBS
 from xfly_policy.language.plans import Hold, Move, Step, Turn, Visit, not_understood, unsupported
 from xfly_policy.language.quantities import FOOT
-from xfly_policy.language.tagging import PREPOSITIONS, VERBS
-from xfly_policy.language.visual import CLIMBS, bearing_of, check_bare_name, is_bare_name, visit_of
+from xfly_policy.language.visual import CLIMBS, bearing_of, check_bare_name, visit_of
 
 MOST_STEPS = 32
-_TURNING = ("turn", "veer", "turn_by")
-_CLIMBING = {"ascend", "descend", "up", "down"}
+_TURNING = "turn veer turn_by"
 
 
 def steps_of(clauses: list[Clause]) -> list[Step]:
-    reader = _Reader(feet=any({"ft", "feet"} & set(clause.text.split()) for clause in clauses))
+    in_feet = any({"ft", "feet"} & set(clause.text.split()) for clause in clauses)
+    reader = _Reader(FOOT if in_feet else 1.0)
     for index, clause in enumerate(clauses):
-        flight = next((later for later in clauses[index + 1 :] if not _prepares(later)), Clause())
-        reader.read(clause, flight)
+        reader.read(clause, next((later for later in clauses[index + 1 :] if not _prepares(later)), Clause()))
     steps = reader.steps
     while len(steps) > 1 and steps[-1] == Hold():  # every mission ends in a hold
         steps.pop()
@@ -29,25 +29,36 @@ def steps_of(clauses: list[Clause]) -> list[Step]:
 
 def _prepares(clause: Clause) -> bool:
     """As "climb", "turn left" and "face it" may, for a flight that follows."""
-    facing = clause.has(*_TURNING) and clause.has("it") and not clause.has("landmark", "side", "located")
-    return clause.is_vague or facing
-
-
-def _is_corner(clause: Clause) -> bool:
-    """As "turn left at the barn" is."""
-    kinds = [tag.kind for tag in clause.tags]
-    return "at" in kinds and bool(
-        {*_TURNING, "side", "located", "distance", "ascend", "descend"} & set(kinds[: kinds.index("at")])
+    return clause.is_vague or (
+        clause.has(_TURNING) and clause.has("it") and not clause.has(f"landmark {SIDES}")
     )
 
 
+def _points_out(clause: Clause, flight: Clause) -> bool:
+    """As "there is a barn" does, and "find the barn" before "fly to it"."""
+    by_pronoun = flight.has_target and not flight.has("landmark")
+    facing = clause.has(_TURNING) and not clause.has("approach around side located angle")
+    if (clause.has("see") or facing) and not by_pronoun:
+        raise unsupported(clause.text, "it can fly to a landmark, but not just look for it or face it")
+    naming = clause.has("landmark") and clause.kinds.isdisjoint(VERBS - {"find"} | PREPOSITIONS)
+    return by_pronoun and (clause.has("see") or facing or naming)
+
+
+def _before(clause: Clause, *kinds: str) -> Clause:
+    return replace(clause, tags=list(takewhile(lambda tag: tag.kind not in kinds, clause.tags)))
+
+
 class _Reader:
-    def __init__(self, feet: bool) -> None:
+    def __init__(self, unit: float) -> None:
         self.steps: list[Step] = []
-        self._unit = FOOT if feet else 1.0
+        self._unit = unit  # metres in a number that has none
         self._sighted = False  # the next flight's landmark has been pointed out
         self._bearing: float | None = None  # and where
         self._climb = 0  # on the way to it
+
+    @property
+    def _last(self) -> Step | None:
+        return self.steps[-1] if self.steps else None
 
     def read(self, clause: Clause, flight: Clause) -> None:
         """`flight` is the next clause that does more than prepare."""
@@ -55,109 +66,79 @@ class _Reader:
             self._prepare(clause)
         elif not clause.has_target:
             self._add_exact(clause)
-        elif self._points_out(clause, flight):
+        elif _points_out(clause, flight):
             self._sight(clause)
-        elif _is_corner(clause):
-            self._corner(clause)
+        elif clause.has("at") and _before(clause, "at").has(
+            f"{_TURNING} side located distance ascend descend"
+        ):
+            self._turn_at(clause)
         else:
             self._visit(clause)
 
     def _prepare(self, clause: Clause) -> None:
         self._climb = climb_of(clause) or self._climb
-        rest = replace(
-            clause, tags=[tag for tag in clause.tags if tag.kind not in _CLIMBING | {"forward", "advance"}]
-        )
-        if rest.has("side", "located", "around", "back", "clockwise", "anticlockwise") and not self._sighted:
-            if rest.has("around", "back") and not rest.has("turn"):
-                raise not_understood(clause.text, "say how far, or where to")
-            if not (rest.has("around") and "look" in rest.said):  # it looks round in any case
-                self.steps.append(turn_of(rest))
-        elif self._sighted:
-            only(rest, "go", "slight", "side", "located", "it", "to", "see", "around", *_TURNING)
+        rest = clause.without("ascend descend up down forward advance")
+        if self._sighted:
+            rest.require_only(f"go slight side located it to see around {_TURNING}")
             self._bearing = self._bearing or side_of(rest) or (180.0 if rest.has("around") else None)
+        elif "look around" in rest.text:
+            pass  # it does so in any case
+        elif rest.has(SIDES) or (rest.has("turn") and rest.has("around back")):
+            self.steps.append(turn_of(rest))
         else:
-            only(rest, "go", "slight", "it", "here")
-
-    def _points_out(self, clause: Clause, flight: Clause) -> bool:
-        by_pronoun = flight.has_target and not flight.has("landmark")
-        facing = clause.has(*_TURNING) and not clause.has("approach", "around", "at")
-        if clause.has("see") or (facing and not clause.has("side", "located", "angle")):
-            if not by_pronoun:
-                raise unsupported(
-                    clause.text, "it can fly to a landmark, but not just look for it or face it"
-                )
-            return True
-        return by_pronoun and clause.has("landmark") and not clause.kinds & (VERBS - {"find"} | PREPOSITIONS)
+            rest.require_only("go slight it here")
 
     def _sight(self, clause: Clause) -> None:
-        pointing = (
-            "landmark",
-            "it",
-            "see",
-            "find",
-            "forward",
-            "side",
-            "located",
-            "slight",
-            "angle",
-            "distance",
-            "away",
+        clause.require_only(
+            f"landmark it see find to at go forward side located slight angle distance away {_TURNING}"
         )
-        only(clause, *pointing, "to", "at", "go", *_TURNING)
-        self._bearing = bearing_of(clause) or self._bearing
-        self._sighted = True
+        self._sighted, self._bearing = True, bearing_of(clause) or self._bearing
 
-    def _corner(self, clause: Clause) -> None:
-        """ "Turn left at the barn" flies to the barn first."""
-        at = [tag for tag in clause.tags if tag.kind in ("at", "landmark", "it")]
-        rest = replace(clause, tags=[tag for tag in clause.tags if tag not in at])
-        self._visit(replace(clause, tags=at))
-        self.steps.append(
-            turn_of(rest) if rest.is_vague and rest.has("side", "located") else exact_step(rest)
-        )
+    def _turn_at(self, clause: Clause) -> None:
+        """Fly to the barn first, in "turn left at the barn"."""
+        self._visit(replace(clause, tags=clause.all("at landmark it")))
+        rest = clause.without("at landmark it")
+        self.steps.append(turn_of(rest) if rest.is_vague and rest.has(SIDES) else exact_step(rest))
 
     def _visit(self, clause: Clause) -> None:
-        name = (clause.all("landmark") or clause.all("it"))[0].text
+        name, last = (clause.all("landmark") or clause.all("it"))[0].text, self._last
         if not name:
             raise not_understood(clause.text, "say where")
         if clause.marker == "while":
             raise unsupported(clause.text, "it does one thing at a time")
-        last = self.steps[-1] if self.steps else None
-        if is_bare_name(clause) and not self.steps and not self._climb and not clause.marker:
+        bare = clause.has_only("landmark") and not (self._climb or clause.marker)
+        if bare and (not last or (isinstance(last, Visit) and not clause.link)):
             check_bare_name(clause)
-        if clause.has(*_TURNING) and not (clause.has("around") and not clause.has("to")):
-            clause = self._turn_first(clause)
-        else:
-            clause = replace(
-                clause, tags=[tag for tag in clause.tags if tag.kind != "turn"]
-            )  # "swing around it"
-        visit = visit_of(clause, name)
-        if is_bare_name(clause) and isinstance(last, Visit) and clause.link == "and":
-            visit = replace(visit, action=last.action)  # "over the barn and the silo"
+        visit = visit_of(self._after_its_turn(clause), name)
+        if bare and isinstance(last, Visit) and clause.link == "and":  # "over the barn and the silo"
+            visit = replace(visit, action=last.action)
         visit = replace(
             visit, bearing=visit.bearing or self._bearing, climb=visit.climb or CLIMBS[self._climb]
         )
         self._sighted, self._bearing, self._climb = False, None, 0
-        again = not clause.has("landmark") or clause.marker == "after" or clause.has("at")
-        if not (
-            again
-            and isinstance(last, Visit)
-            and (name in last.landmark or name == "building")
-            and visit == Visit("go_to", name)
-        ):
+        if not self._is_there_already(clause, visit):
             self.steps.append(visit)
         self.steps += [Hold(tag.value) for tag in clause.all("duration")]
 
-    def _turn_first(self, clause: Clause) -> Clause:
-        """Take the turn out of "turn left toward the barn"."""
-        target = next(index for index, tag in enumerate(clause.tags) if tag.kind in ("landmark", "it", "to"))
-        self.steps.append(turn_of(replace(clause, tags=clause.tags[:target])))
-        return replace(clause, tags=clause.tags[target:])
+    def _after_its_turn(self, clause: Clause) -> Clause:
+        """Fly the turn of "turn left toward the barn", and give the rest."""
+        if not clause.has(_TURNING) or (clause.has("around") and not clause.has("to")):  # "swing around it"
+            return clause.without("turn")
+        turn = _before(clause, "landmark", "it", "to")
+        self.steps.append(turn_of(turn))
+        return replace(clause, tags=clause.tags[len(turn.tags) :])
+
+    def _is_there_already(self, clause: Clause, visit: Visit) -> bool:
+        """As in "fly to the red barn; at the barn, turn left"."""
+        refers_back = not clause.has("landmark") or clause.marker == "after" or clause.has("at")
+        if not (refers_back and isinstance(self._last, Visit) and visit == Visit("go_to", visit.landmark)):
+            return False
+        return visit.landmark in self._last.landmark or visit.landmark == "building"
 
     def _add_exact(self, clause: Clause) -> None:
         if self._climb or self._sighted:
             raise not_understood(clause.text, "the clause before it is incomplete")
-        step, last = exact_step(clause, self._unit), self.steps[-1] if self.steps else None
+        step, last = exact_step(clause, self._unit), self._last
         if clause.marker != "while":
             self.steps.append(step)
         elif isinstance(step, Move) and isinstance(last, Move):

@@ -7,16 +7,16 @@ from functools import lru_cache
 from spellchecker import SpellChecker
 
 from xfly_policy.language import lexicon, quantities
-from xfly_policy.language.phrases import COMPOUNDS, TAGS
+from xfly_policy.language.phrases import COMPOUNDS, TAGS, kinds
 
 LONGEST_WORD = 20  # letters; nothing longer is corrected
 _ENGLISH = SpellChecker(distance=1)
 _OURS = TAGS.words | COMPOUNDS.words | quantities.WORDS | set(lexicon.COMMON_WORDS.split())
 # What a typing error is first taken for.
-_DECISIVE = frozenset(
-    """stop halt hold hover freeze abort cancel wait land not left right up down forward back backward backwards
-    turn fly go move climb descend rotate circle around over past before after then return meters metres feet
-    degrees the to and clockwise""".split()  # noqa: SIM905
+_DECISIVE = kinds(
+    """stop halt hold hover freeze abort cancel wait land not left right up down forward back backward
+    backwards turn fly go move climb descend rotate circle around over past before after then return meters
+    metres feet degrees the to from and clockwise"""
 )
 
 _REWRITES = (
@@ -33,6 +33,7 @@ _REWRITES = (
     (r"\b(approx|deg|ft)\.(?= [a-z0-9])", r"\1"),
     (r"\b(can't|won't)", "do not"),
     (r"n't\b", " not"),
+    (r"'s got\b", " has"),
     (r"\blet's", "let us"),
     (r"\b(it|that|there|here|what|where|who|how)'s", r"\1 is"),
     (r"'re\b", " are"),
@@ -43,7 +44,9 @@ _REWRITES = (
     (r"\bo'clock", "oclock"),
     (r"\bu[ -]turn", "uturn"),
     (r"\bs+t+o+p+\b", "stop"),
-    (r"\b(fly|go|head|move|over|back) (too|2) (?=the\b)", r"\1 to "),
+    (r"\b(fly|go|head|move|over|back) 2 (?=the\b)", r"\1 to "),
+    (r"\b(turn|rotate|yaw|to the|your) lift\b", r"\1 left"),
+    (r"\b(st|mt|dr)\.", r"\1"),
     (r"\b(and|,) than\b", r"\1 then"),
     (r"(\w)\1{2,}(?<=[a-z])", r"\1\1"),  # "stoooop"
 )
@@ -73,6 +76,13 @@ def words_of(text: str) -> list[Word]:
 
 def is_english(word: str) -> bool:
     return word in _OURS or word.removesuffix("'s") in _ENGLISH
+
+
+def commands_like(word: str) -> list[str]:
+    """The words of command that one typing error would turn into this one."""
+    if not 3 <= len(word) <= LONGEST_WORD:
+        return []
+    return sorted(_DECISIVE.intersection(_ENGLISH.edit_distance_1(word)))
 
 
 @lru_cache(maxsize=4096)

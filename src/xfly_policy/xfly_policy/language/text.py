@@ -1,0 +1,44 @@
+"""An instruction's words, and the phrase that begins at each."""
+
+from dataclasses import replace
+
+from xfly_policy.language.phrases import COMPOUNDS, TAGS, Tag
+from xfly_policy.language.quantities import read_quantity
+from xfly_policy.language.spelling import Word
+
+
+class Text:
+    """Beyond its ends there are empty words, and the end of a sentence."""
+
+    def __init__(self, words: list[Word]) -> None:
+        self.words = words
+        self._phrases = [self._longest(start) for start in range(len(words))]
+
+    def word(self, index: int) -> Word:
+        return self.words[index] if 0 <= index < len(self.words) else Word("")
+
+    def between(self, start: int, end: int) -> str:
+        return " ".join(self.words[max(start, 0) : end])
+
+    def ahead(self, start: int) -> str:
+        """The next few words."""
+        return self.between(start, start + 6)
+
+    def phrase(self, start: int) -> tuple[Tag, int]:
+        """The longest phrase or quantity, and where it ends. Any other word has the kind `unknown`."""
+        return self._phrases[start] if start < len(self.words) else (Tag("sentence"), start)
+
+    def kind(self, start: int) -> str:
+        return self.phrase(start)[0].kind
+
+    def compound_end(self, start: int) -> int:
+        """Where a noun such as "bus stop" ends, or 0 if none begins here."""
+        compound, end = COMPOUNDS.longest(self.words, start)
+        return end if compound else 0
+
+    def _longest(self, start: int) -> tuple[Tag, int]:
+        tag, end = TAGS.longest(self.words, start)
+        quantity, quantity_end = read_quantity(self.words, start)
+        if quantity and (quantity_end > end or not tag):
+            tag, end = quantity, quantity_end
+        return replace(tag or Tag("unknown"), text=self.between(start, end)), end
