@@ -18,6 +18,7 @@ def tower(monkeypatch):
     """A noiseless scene: one thing, the landmark, 40 m high, on x 90..110 and y -10..10."""
     scene = np.zeros(1, SCENE)
     scene["style"]["background"], scene["style"]["spread"] = -20, 1
+    scene["style"]["haze"] = 900
     scene["things"]["cos"], scene["things"]["x"] = 1, -1e4
     landmark = scene["things"][0, 0]
     landmark["x"], landmark["half_length"], landmark["half_width"], landmark["top"] = 100, 10, 10, 40

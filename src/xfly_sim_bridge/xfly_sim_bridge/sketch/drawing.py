@@ -7,8 +7,9 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import int32, uint32
 
-from xfly_sim_bridge.portable import HALF, ONE, ZERO, Vector, clamp, mix, plus, portable, scaled
+from xfly_sim_bridge.portable import HALF, ONE, ZERO, Vector, clamp, dot, mix, plus, portable, scaled
 from xfly_sim_bridge.sketch.boxes import meet
+from xfly_sim_bridge.sketch.likeness import LOOKALIKES
 
 SIDE = 28  # cells
 CHANNELS = 5  # red, green, blue, match and sky, each from 0 to 1
@@ -19,6 +20,7 @@ VIEW = np.dtype(
 )
 HORIZON = f32(1500)  # metres; ground beyond is lost in the haze
 NEAR, FAR = f32(30), f32(130)  # metres, between which a thing's likeness changes
+LARGE = f32(40)  # cells: a thing that fills so many shows all its likeness
 GROUND, SKY = -1, -2
 SKY_COLOUR = f32(0.65), f32(0.75), f32(0.85)
 
@@ -52,6 +54,11 @@ def _sigmoid(logit: f32) -> f32:
 
 
 @portable
+def _vector(axis: Any) -> Vector:
+    return axis[0], axis[1], axis[2]
+
+
+@portable
 def _ray(view: Any, x: f32, y: f32) -> Vector:
     """Through a place in the frame, in cells from its top left corner."""
     right, down = x / f32(SIDE / 2) - ONE, y / f32(SIDE / 2) - ONE
@@ -65,7 +72,7 @@ def _ray(view: Any, x: f32, y: f32) -> Vector:
 @portable
 def _first_met(scene: Any, view: Any, ray: Vector) -> tuple[Any, Any]:
     """The depth of what a ray meets, and that thing's index, GROUND or SKY."""
-    eye = view.eye[0], view.eye[1], view.eye[2]
+    eye = _vector(view.eye)
     depth, met = HORIZON, SKY
     if eye[2] < -ray[2] * HORIZON:
         depth, met = eye[2] / -ray[2], GROUND
@@ -77,20 +84,53 @@ def _first_met(scene: Any, view: Any, ray: Vector) -> tuple[Any, Any]:
 
 
 @portable
-def _likeness(scene: Any, view: Any, met: Any, depth: f32, x: f32, y: f32) -> f32:
-    style = scene.style
-    if met == SKY:
-        return style.background - ONE
-    blotch = style.blotches * _blotch(scene.key, x, y, f32(18))
-    if met == GROUND:
-        return style.background + blotch
-    thing = scene.things[met]
+def _cell_size(view: Any, depth: f32) -> f32:
+    """Metres."""
+    return depth * math.hypot(view.right[0], view.right[1]) / f32(SIDE / 2)
+
+
+@portable
+def _lead(scene: Any, view: Any, index: Any, depth: f32) -> f32:
+    """By how much a thing's likeness exceeds the background's in this frame."""
+    thing, style = scene.things[index], scene.style
     nearness = clamp((FAR - depth) / (FAR - NEAR))
-    likeness = thing.likeness + nearness * (thing.likeness_when_near - thing.likeness)
-    cell = depth * math.hypot(view.right[0], view.right[1]) / f32(SIDE / 2)  # metres
-    cells = thing.half_length * (thing.top + thing.half_width) / (cell * cell)  # about, that it fills
-    smallness = style.smallness / (ONE + cells / f32(3))
-    return likeness - smallness + HALF * blotch + style.flicker * _noise(view.key, met, 0)
+    lead = thing.likeness + nearness * (thing.likeness_when_near - thing.likeness) - style.background
+    seen_height = thing.top + thing.half_width * min(f32(2) * view.eye[2] / depth, ONE)
+    cells = f32(2) * thing.half_length * seen_height / _cell_size(view, depth) ** 2
+    lead *= ONE - style.smallness * clamp(ONE - math.log(cells) / math.log(LARGE))
+    return lead + style.flicker * clamp(lead / f32(3)) * _noise(view.key, index, 0)
+
+
+@portable
+def _halo(scene: Any, view: Any, column: f32, row: f32) -> f32:
+    """The lead of a cell that shows near a lookalike. The model's closer looks take in its surroundings."""
+    ahead, right, down = _vector(view.ahead), _vector(view.right), _vector(view.down)
+    halo = ZERO
+    for index in range(LOOKALIKES):
+        thing = scene.things[index]
+        towards = thing.x - view.eye[0], thing.y - view.eye[1], HALF * thing.top - view.eye[2]
+        depth = dot(towards, ahead) / dot(ahead, ahead)
+        if depth > ONE:
+            across = f32(SIDE / 2) * (ONE + dot(towards, right) / (depth * dot(right, right))) - column
+            below = f32(SIDE / 2) * (ONE + dot(towards, down) / (depth * dot(down, down))) - row
+            across, below = across + _noise(view.key, index, 2), below + _noise(view.key, index, 3)
+            reach = min(f32(1.5) + thing.half_length / _cell_size(view, depth), f32(7))
+            share = scene.style.halo * (ONE + HALF * _noise(view.key, index, 4))
+            inside = clamp(ONE + HALF * (reach - max(abs(across), abs(below))))
+            halo = max(halo, inside * min(share, f32(0.8)) * _lead(scene, view, index, depth))
+    return halo
+
+
+@portable
+def _likeness(scene: Any, view: Any, met: Any, depth: f32, x: f32, y: f32, halo: f32) -> f32:
+    style = scene.style
+    blotch = _blotch(scene.key, x, y, f32(18))
+    lead = halo
+    if met >= 0:
+        own = _lead(scene, view, met, depth)
+        own -= f32(0.2) * own * max(_blotch(scene.key + 3, x, y, f32(30)), ZERO)  # parts of it are missed
+        lead = max(own, halo) if halo > ZERO else own
+    return style.background + lead + style.blotches * blotch
 
 
 @portable
@@ -101,6 +141,8 @@ def _colour(scene: Any, met: Any, depth: f32, x: f32, y: f32) -> Vector:
     if met != GROUND:
         red, green, blue = scene.things[met].red, scene.things[met].green, scene.things[met].blue
     grain = _blotch(scene.key + 1, x, y, f32(5)) + _blotch(scene.key + 2, x, y, f32(17))
+    if met == GROUND and _blotch(scene.key + 4, x, y, f32(150)) > ONE:  # a field, or water
+        grain *= f32(0.1)
     shade = max(ONE + scene.style.contrast * f32(0.7) * grain, f32(0.1))
     return mix(scaled((red, green, blue), shade), SKY_COLOUR, depth / HORIZON)
 
@@ -110,6 +152,8 @@ def draw_cell(scene: Any, view: Any, row: Any, column: Any, out: Any) -> None:
     """Fill `out` with the CHANNELS values of a cell."""
     style = scene.style
     speckle = style.speckle * _blotch(view.key + 1, f32(column), f32(row), f32(1.5))
+    speckle += f32(0.3) * _noise(view.key, 1, 1)  # of the whole frame
+    halo = _halo(scene, view, f32(column) + HALF, f32(row) + HALF)
     colour, match, sky = (ZERO, ZERO, ZERO), ZERO, ZERO
     for index in range(RAYS * RAYS):
         across = (f32(index % RAYS) + HALF) / f32(RAYS) - HALF
@@ -119,12 +163,12 @@ def draw_cell(scene: Any, view: Any, row: Any, column: Any, out: Any) -> None:
         height = view.eye[2] + depth * ray[2]  # shifts the pattern, so that walls have one too
         x, y = view.eye[0] + depth * ray[0] + height, view.eye[1] + depth * ray[1] - height
         colour = plus(colour, _colour(scene, met, depth, x, y))
-        chance = _sigmoid(_likeness(scene, view, met, depth, x, y) + speckle)
-        match += chance * chance  # so a thing that fills part of a cell shows more than its share
-        sky += _sigmoid((depth - f32(900)) / f32(120))
+        chance = _sigmoid(_likeness(scene, view, met, depth, x, y, halo) + speckle)
+        match += chance
+        sky += ONE if met == SKY else _sigmoid(f32(6) * (depth / style.haze - ONE))
     rays, gain = f32(RAYS * RAYS), ONE + f32(0.03) * _noise(view.key, 0, 1)
     colour = scaled(colour, gain / rays)
     out[0], out[1], out[2] = clamp(colour[0]), clamp(colour[1]), clamp(colour[2])
-    out[3] = math.sqrt(match / rays)
     cloud = style.sky_noise * _blotch(view.key + 2, f32(column), f32(row), f32(3))
-    out[4] = _sigmoid(f32(9) * (sky / rays - f32(0.6)) + cloud)
+    out[4] = _sigmoid(f32(11) * (sky / rays - f32(0.55)) + cloud)
+    out[3] = match / rays * (ONE - out[4])

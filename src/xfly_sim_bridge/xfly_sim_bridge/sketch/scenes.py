@@ -14,7 +14,7 @@ from numpy.random import choice, normal, random, uniform
 from xfly_core.compiled import cached_njit
 from xfly_core.errors import InputError
 from xfly_sim_bridge.sketch.boxes import THING, meet
-from xfly_sim_bridge.sketch.likeness import STYLE, draw_likenesses
+from xfly_sim_bridge.sketch.likeness import LOOKALIKES, STYLE, draw_likenesses
 
 THINGS = 48  # the first is the landmark, or a plain thing where the landmark is absent
 SCENE = np.dtype(
@@ -32,11 +32,18 @@ REACH = 240.0  # metres from the start, within which things stand
 FLAT, BUILDING, SMALL, TOWER, MAST, HILL = range(6)
 # Of each kind: the least and most length, and height, in metres.
 SIZES = np.array(
-    [(12, 110, 0.1, 1), (10, 90, 4, 28), (4, 12, 2, 10), (10, 60, 28, 85), (1, 5, 25, 80), (80, 200, 15, 70)]
+    [
+        (15, 130, 0.1, 1),
+        (12, 150, 4, 30),
+        (4, 12, 2, 10),
+        (10, 60, 28, 85),
+        (1, 5, 25, 80),
+        (80, 220, 20, 110),
+    ]
 )
-LANDMARK_KINDS = np.array([FLAT] * 6 + [BUILDING] * 8 + [SMALL] * 2 + [TOWER] * 2 + [MAST] * 2)
+LANDMARK_KINDS = np.array([FLAT] * 6 + [BUILDING] * 9 + [SMALL] + [TOWER] * 2 + [MAST] * 2)
 LOW_KINDS = np.array([FLAT] * 3 + [BUILDING] * 5 + [SMALL] * 2)
-TALL_KINDS = np.array([TOWER] * 6 + [MAST] * 2 + [HILL])
+TALL_KINDS = np.array([TOWER] * 6 + [MAST] * 2 + [HILL] * 2)
 
 
 @functools.lru_cache(maxsize=2**16)
@@ -58,7 +65,7 @@ def _generate(records: np.ndarray, key: int) -> None:
     scene.absent = random() < ABSENT_SHARE
     scene.yaw = uniform(-math.pi, math.pi)
     scene.wobble = 5 * random() ** 3  # degrees of tilt that the policy is not told of
-    steepness = 0.15 * random() ** 2
+    steepness = 0.25 * random() ** 3
     scene.slope_x, scene.slope_y = steepness * uniform(-1, 1), steepness * uniform(-1, 1)
     _draw_camera(scene)
     for _ in range(100):
@@ -67,7 +74,8 @@ def _generate(records: np.ndarray, key: int) -> None:
             break
     tall_share = 0.25 * random() ** 3
     for index in range(1, THINGS):
-        _place_thing(scene, scene.things[index], tall_share, in_the_way=index == 1 and random() < 0.25)
+        share = 0.15 if index < LOOKALIKES else tall_share
+        _place_thing(scene, scene.things[index], share, in_the_way=index == LOOKALIKES and random() < 0.3)
     draw_likenesses(scene.style, scene.things, scene.absent > 0)
 
 

@@ -119,6 +119,7 @@ def _protect_inputs(options: Options) -> None:
 
 
 def _report(options: Options, path: Path, tasks: list[Task], flights: dict[str, list[Flight]]) -> None:
+    from xfly_training.reports.failures import Replay, fly_command
     from xfly_training.reports.page import write_report
 
     assert options.tasks
@@ -130,7 +131,9 @@ def _report(options: Options, path: Path, tasks: list[Task], flights: dict[str, 
         name = options.chosen_checkpoint.resolve().name
         flights = {f"checkpoint {name}": flights.pop("checkpoint"), **flights}
         about += f" It decides every {options.k} controls, with seed {options.seed}."
-    write_report(path, tasks, flights, radius, about, world)
+    can_fly_again = options.subject == "checkpoint" and world and world.has_pixels
+    command = fly_command(options, options.chosen_checkpoint, options.k) if can_fly_again else ()
+    write_report(path, tasks, flights, radius, about, world, Replay(options.seed, command))
 
 
 def _score_data(options: Options) -> int:
