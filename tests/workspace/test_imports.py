@@ -13,6 +13,7 @@ MAY_USE = {
     "xfly_sim_bridge": {"xfly_core"},
     "xfly_training": {"xfly_core", "xfly_policy", "xfly_sim_bridge"},
 }
+OPTIONAL = {"px4_msgs"}  # users build the release that matches their PX4, so rosdep must not fetch one
 
 
 def imports(package):
@@ -50,4 +51,6 @@ def test_the_core_needs_no_torch():
 @pytest.mark.parametrize("package", MAY_USE)
 def test_the_manifest_names_every_ros_package_imported(package):
     declared = {tag.text for tag in ElementTree.parse(SOURCE / package / "package.xml").iter("exec_depend")}
-    assert {module for _, module in imports(package) if is_ros(module)} | MAY_USE[package] <= declared
+    assert {module for _, module in imports(package) if is_ros(module)} | MAY_USE[
+        package
+    ] <= declared | OPTIONAL
