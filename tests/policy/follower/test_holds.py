@@ -34,6 +34,19 @@ def test_nothing_moves_until_enabled_and_what_was_decided_before_is_never_flown(
     assert rig.fly(STRAIGHT)[1][-1, 0] == pytest.approx(START[0] + 24, abs=0.2)
 
 
+def test_a_hold_stays_where_it_was_frozen_although_a_fast_vehicle_runs_past_it():
+    rig = Rig(Vehicle(lag=0.1, response=0.03), cruise_speed=8.0).begin()
+    chunk = rig.decide(STRAIGHT)
+    chunk.times[:] *= 5 / 8
+    rig.follower.add_chunk(chunk)
+    rig.run(3.2)
+    rig.follower.enable(False)
+    rig.log.clear()
+    rig.run(8)
+    assert rig.poses[:, 0].max() - rig.setpoint[0] > 4
+    assert np.ptp(rig.setpoints, axis=0).max() == 0
+
+
 def test_the_hold_rises_with_a_take_off():
     rig = Rig(Vehicle(pose=np.zeros(4), sticks=(0, 0, 0.9)), enabled=False)
     rig.run(2)

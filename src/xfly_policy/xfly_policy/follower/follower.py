@@ -279,7 +279,7 @@ class Follower:
             return
         self._flight = None
         self._setpoint.freeze()
-        self._takeover.expect(self._setpoint.pose)
+        self._takeover.expect(self._setpoint.pose, after_flight=True)
         if self._mission.open:
             self._mission.report(dropped=True)
 
@@ -300,6 +300,6 @@ class Follower:
             self._streaming = wanted
             if not wanted or (self._autopilot and self._autopilot.reason):
                 self._setpoint.hold(self._vehicle.pose)
-            elif not self._flight:
+            elif not (self._flight or self._takeover.overrunning):
                 self._setpoint.stay_near(standby=not self._enabled and not self._stream.busy)
         return self._setpoint.pose if self._streaming else None
