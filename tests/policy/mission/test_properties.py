@@ -11,7 +11,7 @@ from xfly_core.geometry import distance
 from xfly_core.missions import SECOND
 
 SEEDS = int(os.environ.get("XFLY_SEEDS", 12))
-EVENTS = 40
+ROUNDS = 4
 TIMEOUT = 5.0  # seconds
 
 
@@ -21,7 +21,7 @@ class Witness(Crew):
     def __init__(self):
         self.asked = {}  # when each text first came
         self.meant = {}  # and when it last came or was flown
-        self.cancelled, self.enabled, self.stream, self.steered = 0, True, None, 0
+        self.cancelled, self.enabled, self.stream = 0, True, None
         self.story = []
         super().__init__(driver={"hold_timeout": TIMEOUT}, fence_radius=10_000.0)
 
@@ -40,11 +40,12 @@ class Witness(Crew):
         self.follower.enable(enabled)
 
     def take_over(self):
-        """Far enough for anyone to tell, who sees a pose. What is asked before the end may go too."""
+        """Far enough to tell, unless this follower has never had a pose to compare with."""
+        known = self.senses.vehicle.frame
         began, self.vehicle.sticks = self.now, (0, 4, 0)
         self.run(2.5)
         self.pilot((0, 0, 0), 0)
-        self.cancelled = began
+        self.cancelled = began if known else self.cancelled
 
     def lose_follower(self):
         self.stream = None  # with both nodes new, nothing could tell a repeat from a first message
@@ -70,7 +71,6 @@ class Witness(Crew):
         assert self.asked[text] > self.cancelled, self.story
         assert self.now - self.meant[text] < (TIMEOUT + 1) * SECOND, self.story
         self.meant[text] = self.now
-        self.steered += 1
 
 
 HAPPENINGS = {
@@ -95,21 +95,34 @@ HAPPENINGS = {
     "finish loading": (3, lambda crew: crew.hung or crew.load()),
     "restart the follower": (1, Witness.lose_follower),
 }
-HEALING = ["cease to repeat", "enable", "regain the camera", "regain the pose", "wake", "finish loading"]
+HEALING = ["enable", "regain the camera", "regain the pose", "wake", "finish loading", "decide quickly"]
+OBSTACLES = ["disable", "lose the camera", "lose the pose", "hang", "restart the policy", "decide slowly"]
+ASKING = ["instruct", "request", "begin to repeat"]
+CANCELLING = ["abort", "say stop", "take over"]
+
+
+def story(random):
+    """Any events, and between them the likeliest way to go wrong: what is cancelled while it waits."""
+    weights = np.array([weight for weight, _ in HAPPENINGS.values()])
+    for _ in range(ROUNDS):
+        for name in random.choice(list(HAPPENINGS), 8, p=weights / weights.sum()):
+            yield name, random.choice([0, DT, 0.3, 1.5, 7], p=[0.15, 0.15, 0.3, 0.3, 0.1])
+        for names in (OBSTACLES, ASKING, CANCELLING):
+            yield random.choice(names), random.choice([0, DT, 0.3])
+        yield from ((name, DT) for name in random.permutation(HEALING))
+        yield "enable", 1.5
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_vehicle_moves_only_for_a_live_instruction_newer_than_the_last_abort_or_takeover(seed):
-    random, crew = np.random.default_rng(seed), Witness()
-    weights = np.array([weight for weight, _ in HAPPENINGS.values()])
-    for name in random.choice(list(HAPPENINGS), EVENTS, p=weights / weights.sum()):
-        pause = random.choice([0, DT, 0.3, 1.5, 7], p=[0.15, 0.15, 0.3, 0.3, 0.1])
+    crew = Witness()
+    for name, pause in story(np.random.default_rng(seed)):
         crew.story.append((str(name), float(pause)))
         HAPPENINGS[name][1](crew)
         crew.run(pause)
 
     # Caution alone would pass all that, so it must also still fly.
-    for name in [*HEALING, "decide quickly"]:
+    for name in ["cease to repeat", *HEALING]:
         HAPPENINGS[name][1](crew)
     crew.run(4)
     crew.ask(crew.publish)

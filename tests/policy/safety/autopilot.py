@@ -26,7 +26,7 @@ OFFBOARD_LOSS = SECOND  # COM_OF_LOSS_T
 
 class Autopilot:
     def __init__(self, node):
-        self.vehicle = Vehicle(**PX4, pose=np.zeros(4))
+        self.place(np.zeros(4))
         self.now = 1000 * SECOND
         self.mode = "POSCTL"
         self.sticks = (0, 0, 0)
@@ -39,6 +39,10 @@ class Autopilot:
         self.depth = topics.DEPTH.publisher(node)
         self._odometry = node.create_publisher(Odometry, ODOMETRY, qos_profile_sensor_data)
         node.create_subscription(PoseStamped, SETPOINT, self._on_setpoint, qos_profile_sensor_data)
+
+    def place(self, pose):
+        """A new vehicle, at rest."""
+        self.vehicle = Vehicle(**PX4, pose=np.array(pose, float))
 
     def heal(self):
         """A fault replaces one of these filters, each of which returns the message to send, or None."""

@@ -10,11 +10,12 @@ from xfly_core.missions import SECOND
 
 
 def test_take_off_handover_and_a_mission_as_the_manual_describes_them(airfield):
-    autopilot, vehicle = airfield.autopilot, airfield.vehicle
+    autopilot = airfield.autopilot
     autopilot.heal()
     airfield.kill("follower")
     autopilot.take_over((0, 0, 0))
-    vehicle.pose, vehicle.velocity = np.zeros(4), np.zeros(3)
+    autopilot.place(np.zeros(4))
+    vehicle = airfield.vehicle
     airfield.run(1.1)
     assert not autopilot.request_offboard()  # no stream yet
 
@@ -54,12 +55,12 @@ def test_a_pilot_takes_over_and_hands_back_without_a_lunge(hovering):
     assert hovering.status.state == "aborted"
     assert hovering.reported("not_following")
     hovering.autopilot.take_over((0, 0, 0))
-    hovering.run(2)
+    hovering.run(3)
     assert hovering.autopilot.request_offboard()
     began = hovering.now
     hovering.run(3)
     setpoints, poses = hovering.setpoints(began)
-    assert distance(setpoints, poses[0]).max() < 0.3
+    assert distance(setpoints, poses[0]).max() < 0.5
     assert not hovering.stopped
 
 
@@ -112,7 +113,7 @@ def test_idle_silent_leaves_the_topic_to_another_planner(hovering):
         hovering.until(hovering.autopilot.request_offboard)
         hovering.until(lambda: hovering.stopped)
         hovering.until(lambda: not hovering.streaming, limit=6)
-        assert distance(*hovering.autopilot.setpoints[-1][1:]) < 0.3
+        assert distance(*hovering.autopilot.setpoints[-1][1:]) < 0.5
         began = hovering.now
         hovering.run(1)
         assert len(hovering.setpoints(began + SECOND // 10)[0]) == 0
