@@ -46,7 +46,8 @@ class GridBlock(nn.Module):
         normed = self.norm(places).to(places.dtype)
         wrapped = torch.cat([normed[:, :, -self.dilation :], normed, normed[:, :, : self.dilation]], dim=2)
         near = self.near(wrapped.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        far = self.far(torch.cat([normed.mean(dim=(1, 2)), normed.amax(dim=(1, 2))], dim=-1))
+        peak = normed.flatten(1, 2).max(dim=1).values  # compiled in bf16, `amax` has a gradient of NaN
+        far = self.far(torch.cat([normed.mean(dim=(1, 2)), peak], dim=-1))
         return places + self.out(F.gelu(near + far[:, None, None]))
 
 
