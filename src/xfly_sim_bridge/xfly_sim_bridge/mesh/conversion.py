@@ -38,12 +38,11 @@ def _convert(path: Path, up: str | None, sources: Sources) -> Site:
         parts, centre, left_out = _with_faces(tileset.parts), tileset.centre, tileset.left_out
         on_earth, up = earth.is_near_surface(centre), up or "z"
     else:
-        parts, offset = (
-            (read_obj(path, sources), np.zeros(3))
-            if kind == ".obj"
-            else read_gltf(data, path.parent, sources)
-        )
-        parts, on_earth = _upright(_with_faces(parts), offset, up, default=None if kind == ".obj" else "y")
+        if kind == ".obj":
+            parts, offset, usual_up = read_obj(path, sources), np.zeros(3), None
+        else:
+            (parts, offset), usual_up = read_gltf(data, path.parent, sources), "y"
+        parts, on_earth = _upright(_with_faces(parts), offset, up, usual_up)
         centre, up = bounds_of(parts).mean(axis=0), "z"
 
     origin, shift = None, np.zeros(3)

@@ -26,6 +26,7 @@ _LEAST_SEEN = 1 / 3  # share of them that nothing may hide
 _IN_FRAME = 0.5  # share of those that must be in the frame
 _ON_IT = 1.0  # metres; a ray that stops this near to the outline, or to its point, has met the landmark
 _OFF_THE_NOSE = {"ahead": (0, 40), "aside": (10, 42), "unseen": (60, 180)}  # degrees
+_CENTRAL = 50.0  # metres around a site's middle, from where the most of it is within a short flight
 _HEADINGS = 12  # tried at each place
 
 
@@ -128,7 +129,8 @@ def overlook(site: Site) -> np.ndarray:
     require(inside.any(), "the site has no level surface to fly over; is its up axis right?")
     ground = np.column_stack([terrain.frame.centres()[inside], terrain.ground[inside]])
     from_middle = np.linalg.norm(ground[:, :2] - ground[:, :2].mean(axis=0), axis=1)
-    places = ground[random.choice(np.argsort(from_middle)[: max(len(ground) // 4, 1)], 64)]
+    central = np.flatnonzero(from_middle <= from_middle.min() + _CENTRAL)
+    places = ground[random.choice(central, 64)]
     wanted = places[:, 2] + np.mean(HEIGHTS)
     places[:, 2] = np.maximum(wanted, terrain.at(terrain.overhead, places) + CLEARANCE)
 

@@ -37,7 +37,7 @@ def read_obj(path: Path, sources: Sources) -> list[Part]:
     except ValueError as error:
         raise InputError(f"it is damaged or cut short ({error})") from None
 
-    images = {}
+    images: dict[Path | None, bytes] = {}
     parts = []
     for name, corners in faces.items():
         known = name in materials or not name or not materials

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import warnings
 import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -93,7 +94,9 @@ def open_image(data: bytes) -> Image.Image:
     """Surveys' atlases are larger than Pillow's guard expects, so `checked_image` has its own limit."""
     guard, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
     try:
-        return Image.open(io.BytesIO(data))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of damaged EXIF, which some tools write and nothing here reads
+            return Image.open(io.BytesIO(data))
     finally:
         Image.MAX_IMAGE_PIXELS = guard
 
