@@ -132,6 +132,8 @@ def _in_context(tag: Tag, clause: Clause, ahead: list[str]) -> Tag:
 def _is_idle(tag: Tag, clause: Clause, ahead: list[str]) -> bool:
     if tag.kind in ("by", "at"):  # "by 10 m", "at 30 degrees"
         return ahead[0] not in ("landmark", "it")
+    if tag.kind == "to":  # "5 m towards 20 degrees right"
+        return ahead[0] == "angle" and clause.has("distance")
     if tag.kind == "around":  # "around 10 m"
         return ahead[0] in ("distance", "duration")
     if tag.text in _TURN_NOUNS:  # "make a left turn"
@@ -159,6 +161,8 @@ def _begins_clause(tag: Tag, clause: Clause, following: str) -> bool:
             tag.text in _TURN_NOUNS and not clause.kinds & VERBS and not clause.has("distance")
         )  # "a left turn"
         return not (noun or clause.tags[-1].kind == "to" or clause.has_only("go slight it here"))
+    if tag.kind == "slight":  # "descend slightly turn left"
+        return following == "turn" and clause.has("up down ascend descend")
     measured = clause.has("distance number") and not clause.has("angle turn")
     if measured and (clause.kinds & _AXES or clause.has("ascend descend")):  # "up 5 m left 3 m"
         return tag.kind == "distance" or (tag.kind in _AXES and following in ("distance", "number"))

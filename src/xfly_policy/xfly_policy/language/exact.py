@@ -120,7 +120,7 @@ def _level_heading(clause: Clause) -> float:
     if side is None:
         forward = _sign(clause, "forward advance", "back retreat return")
         forward = forward or bool(_GOING_ON.search(clause.text) and not _UNSURE_AXIS.search(clause.text))
-        if not forward or angle is not None or clause.has("diagonal altitude away"):
+        if not forward or angle or clause.has("diagonal altitude away"):
             raise not_understood(clause.text, "say which way to move")
         return 180.0 * (forward < 0)
     forward = _forward_beside_another_axis(clause)

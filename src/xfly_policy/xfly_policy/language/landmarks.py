@@ -38,7 +38,8 @@ def begins_landmark(text: Text, start: int, previous_kind: str) -> bool:
     word, (tag, end) = text.word(start), text.phrase(start)
     expected = previous_kind in _TAKES_A_LANDMARK
     if word not in DETERMINERS:
-        return expected and word not in _NEVER and _is_description(text, start)
+        sided = tag.kind == "side" and _is_description(text, end)  # "to left tower"
+        return expected and word not in _NEVER and (sided or _is_description(text, start))
     if text.word(start + 1) == "one" and text.word(start + 2) in kinds("in of with that which on"):
         return True
     if end > start + 1:  # "a little to the left", but "a little red house"
@@ -121,7 +122,7 @@ def _reads_as_part(text: Text, index: int) -> bool:
         return not (acting or _is_measure(text, end) or following.kind in LINKS)
     if tag.kind == "to":  # "the entrance to the tunnel"
         return "clos" in tag.text or text.word(index - 1) in kinds(
-            "entrance next adjacent nearest closest door"
+            "entrance next adjacent nearest closest door gate stairs path"
         )
     if tag.kind in PREPOSITIONS:  # "the bridge over the river"
         return begins_landmark(text, end, tag.kind)

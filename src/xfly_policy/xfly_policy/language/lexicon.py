@@ -117,7 +117,8 @@ PHRASES = {
     # Directions. Those with a side are in `SIDES`.
     "forward": """forward | forwards | fwd | ahead | straight [ahead | on |] | onward | onwards | dead ahead
         | [directly | right | just | up | straight |] [ahead | in front] [of you | of us | of the drone |]
-        | in a straight line | to the front | [on | from | at] the front [side |] | further | farther""",
+        | in a straight line | to the front | [on | from | at | in] [the | your] front [side |]
+        | to the forward | further | farther""",
     "back": """back | backward | backwards | in reverse | rearward | to the [rear | back]
         | straight [back | backward | backwards]""",
     "up": "[straight |] [up | upward | upwards] | higher | at a higher [altitude | level] | skyward",
@@ -195,9 +196,10 @@ SIDES = {
         """[ahead | in front] [of you |] [and |] [slightly | a little | a bit | just a little
             | gently |] [to | on] [the | your] left
             | ahead and [a touch | somewhat] to the left
-            | [to | on | at] [your | the] [front left | left front]
+            | [to | on | at | in] [your | the] [front left | left front]
             | [just | slightly |] left of [center | centre]""": 45.0,
-        """behind [you |] [and |] [to | on] [the | your] left | [to | on] [your | the] [rear | back] left
+        """behind [you |] [and |] [to | on] [the | your] left
+            | [to | on | at | in] [your | the] [rear | back] left
             | over your left shoulder""": 135.0,
     },
     "flank": {
@@ -209,11 +211,11 @@ SIDES = {
 # Other phrases that carry a number.
 VALUES = {
     "located": {
-        """[right | directly | just |] behind [you | us | the drone]
+        """[right | directly | just |] behind [of |] [you | us | the drone]
             | [to | at] your [rear | back | six]""": 180.0
     },
     "flank": {"from [behind | the back | the rear | the far side]": 180.0},
-    "to_flank": {"to the [back | rear | far side | other side | back side] of": 180.0},
+    "to_flank": {"to the [back | rear | far side | opposite side | other side | back side] of": 180.0},
     "turn_by": {
         "uturn | about [face | turn] | half [a |] [turn | rotation | circle] | turn about": 180.0,
         """[face | look | turn | turn to face] the [other | opposite] [way | direction]

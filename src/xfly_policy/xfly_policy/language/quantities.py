@@ -23,7 +23,9 @@ _UNITS = {
     "cm | centimeter | centimeters | centimetre | centimetres": Tag("distance", 0.01),
     "km | kilometer | kilometers | kilometre | kilometres": Tag("distance", 1000.0),
     "mile | miles": Tag("distance", 5280 * FOOT),
-    "[deg | degs | degree | degrees] [angle | ascent angle | descent angle |]": Tag("angle", 1.0),
+    "[deg | degs | degree | degrees] [angle | ascent angle | descent angle | pitch | slope |]": Tag(
+        "angle", 1.0
+    ),
     "rad | radian | radians": Tag("angle", 57.29578),
     "s | sec | secs | second | seconds": Tag("duration", 1.0),
     "min | mins | minute | minutes": Tag("duration", 60.0),

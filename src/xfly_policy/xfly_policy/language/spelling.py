@@ -46,6 +46,7 @@ _REWRITES = (
     (r"\bs+t+o+p+\b", "stop"),
     (r"\b(fly|go|head|move|over|back) 2 (?=the\b)", r"\1 to "),
     (r"\b(turn|rotate|yaw|to the|your) lift\b", r"\1 left"),
+    (r"\b(on|to|at) you (?=front|back|rear|left|right)", r"\1 your "),
     (r"\b(st|mt|dr)\.", r"\1"),
     (r"\b(and|,) than\b", r"\1 then"),
     (r"(\w)\1{2,}(?<=[a-z])", r"\1\1"),  # "stoooop"

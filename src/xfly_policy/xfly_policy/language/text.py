@@ -6,6 +6,9 @@ from xfly_policy.language.phrases import COMPOUNDS, TAGS, Tag
 from xfly_policy.language.quantities import read_quantity
 from xfly_policy.language.spelling import Word
 
+_PLACING = {"to": "to", "toward": "to", "towards": "to", "at": "at", "on": "filler", "in": "filler"}
+_SIDES = ("left", "right", "front", "back", "rear", "hand", "side")
+
 
 class Text:
     """Beyond its ends there are empty words, and the end of a sentence."""
@@ -13,6 +16,10 @@ class Text:
     def __init__(self, words: list[Word]) -> None:
         self.words = words
         self._phrases = [self._longest(start) for start in range(len(words))]
+        for start, (tag, end) in enumerate(self._phrases):
+            placing = tag.kind in ("located", "forward", "back") and words[start] in _PLACING
+            if placing and words[end - 1] in _SIDES and self.kind(end) == "unknown":  # "to the front door"
+                self._phrases[start] = Tag(_PLACING[words[start]], text=words[start]), start + 1
 
     def word(self, index: int) -> Word:
         return self.words[index] if 0 <= index < len(self.words) else Word("")
