@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-import shapely
 
 from xfly_core.geometry import CHUNK, SUCCESS_RADIUS, distance, wrap_angle
 from xfly_core.tasks import Split, Task
@@ -23,12 +22,15 @@ from xfly_policy.follower.settings import FollowerSettings
 from xfly_policy.mission.learned_decider import LearnedDecider
 from xfly_policy.mission.settings import PolicySettings
 from xfly_policy.steps.manoeuvres import CLEARANCE
+from xfly_sim_bridge.embedded.city.appearance import FACADES
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
+from xfly_sim_bridge.simulator import Views
+from xfly_sim_bridge.tasks.language.instructions import plain_phrase
 from xfly_training.experts.arrival import ArrivalExpert
 from xfly_training.rollout.flight import route_seeds
 from xfly_training.rollout.missions import FlownMission, OfflineMissions
-from xfly_training.verbs import achieved
+from xfly_training.verbs import achieved, footprint
 
 VERBS = {"go_to": "Fly to", "fly_over": "Fly over", "fly_past": "Fly past", "circle": "Circle"}
 SIDES = {"straight": "", "left": " on your left", "right": " on your right"}
@@ -38,13 +40,16 @@ TRIALS = {
     "reworded": "the same, in held-out phrasing",
     "paused": "the same, with one zero control in the middle of the first leg",
     "unstated": "one level leg, begun 60 to 180 degrees off its landmark, with no turn stated",
+    "absent": "a building of a colour and facade that none in sight has; success is `not_found`",
     **dict.fromkeys(VERBS, "one level leg, with this verb"),
 }
 
 
-def tasks_of(trial: str, split: Split, count: int) -> list[Task]:
+def tasks_of(trial: str, split: Split, count: int, city: EmbeddedSimulator) -> list[Task]:
     if trial in ("routes", "reworded", "paused"):
         return make_tasks(split, count, seed=0, phrasing="held_out" if trial == "reworded" else "train")
+    if trial == "absent":
+        return [misled(task, index, city) for index, task in enumerate(make_tasks(split, count, seed=0))]
     drawn = make_tasks(split, 12 * count, seed=0)
     tasks = [task for task in drawn if len(task.legs) == 1 and task.legs[0].climb == "level"][:count]
     if trial == "unstated":
@@ -57,6 +62,18 @@ def turned_away(task: Task, random: np.random.Generator) -> Task:
     poses = task.poses.copy()
     poses[0, 3] = wrap_angle(poses[-1, 3] + np.radians(random.uniform(60, 300)))
     return replace(task, poses=poses, instruction=f"Fly to the {task.legs[0].landmark}.")
+
+
+def misled(task: Task, seed: int, city: EmbeddedSimulator) -> Task:
+    poses = task.start + np.outer(np.arange(4), [0, 0, 0, np.pi / 2])
+    views = Views.through([task.camera] * 4, [task.scene] * 4, poses, np.zeros(4, int), (176, 176))
+    scene, shown = city.scene(task.scene), np.setdiff1d(city.render(views).building, [-1])
+    looks = scene.colour * len(FACADES) + scene.facade
+    other = np.random.default_rng(seed).choice(np.flatnonzero(~np.isin(looks, looks[shown])))
+    phrase = plain_phrase(
+        *(int(each[other]) for each in (scene.size, scene.colour, scene.facade, scene.roof))
+    )
+    return replace(task, instruction=f"Fly to the {phrase}.")
 
 
 def one_pause() -> Callable[[np.ndarray], np.ndarray]:
@@ -73,6 +90,8 @@ def one_pause() -> Callable[[np.ndarray], np.ndarray]:
 
 
 def outcome(trial: str, task: Task, flown: FlownMission, city: EmbeddedSimulator) -> str:
+    if trial == "absent":
+        return {"not_found": "success", "": "false_stop"}.get(flown.reason.name, flown.reason.name)
     if flown.reason.name == "altitude" and trial == "fly_over":
         rise = city.scene(task.scene).height[task.legs[0].building] + CLEARANCE - task.start[2]
         return "roof_above_fence" if rise > FollowerSettings().max_climb else "altitude"
@@ -80,9 +99,7 @@ def outcome(trial: str, task: Task, flown: FlownMission, city: EmbeddedSimulator
         return flown.reason.name
     if trial not in VERBS:
         return "success" if distance(flown.path[-1], task.goal) < SUCCESS_RADIUS else "false_stop"
-    footprints, building = city.scene(task.scene).footprints, task.legs[0].building
-    walls = footprints.walls[footprints.first[building] : footprints.first[building + 1]]
-    outline = shapely.build_area(shapely.multilinestrings(walls.reshape(-1, 2, 2)))
+    outline = footprint(city.scene(task.scene), task.legs[0].building)
     return "success" if achieved(trial, flown.path, outline) else "false_stop"
 
 
@@ -103,7 +120,7 @@ def main() -> None:
         learned = LearnedDecider(PolicySettings(options.checkpoint, threads=options.threads), CHUNK)
         missions = OfflineMissions(learned, folder_of(options.checkpoint), city, size)
     for trial in options.trials:
-        tasks, outcomes = tasks_of(trial, options.split, options.count), Counter[str]()
+        tasks, outcomes = tasks_of(trial, options.split, options.count, city), Counter[str]()
         for task, light in zip(tasks, route_seeds(tasks, 0), strict=True):
             expert.route = task.poses
             flown = missions.fly(task, light, disturb=one_pause() if trial == "paused" else np.asarray)

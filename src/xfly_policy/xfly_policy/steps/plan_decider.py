@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from xfly_policy.steps import courses
 from xfly_policy.steps.cockpit import Cockpit, Flying, Look
 from xfly_policy.steps.exact import fly_course, hold, hover
 from xfly_policy.steps.manoeuvres import depth_points, needs_depth
-from xfly_policy.steps.visual import fly_learned, fly_visit
+from xfly_policy.steps.visual import CityGuide, fly_learned, fly_visit
 from xfly_policy.steps.vocabulary import Vocabulary
 
 MOVED_AWAY = 12.0  # metres from the end of a flight: someone else has flown the vehicle since
@@ -28,14 +29,23 @@ def _is_measured(step: Step) -> bool:
     return not isinstance(step, Visit) and not (isinstance(step, Turn) and step.rough)
 
 
+def _guide_for(learned: Decider, checkpoint: Path) -> CityGuide | None:
+    if not (vocabulary := Vocabulary.beside(checkpoint)):
+        return None
+    from xfly_policy.mission.learned_decider import LearnedDecider
+    from xfly_policy.mission.spotter import Spotter
+
+    return CityGuide(vocabulary, Spotter(cast(LearnedDecider, learned).policy).spot)
+
+
 class PlanDecider:
     """One serves all missions, since `return` needs the earlier ones."""
 
     def __init__(self, learned: Decider, checkpoint: Path, look: Look, clock: Callable[[], float]) -> None:
         """`checkpoint` is the folder of `learned`, and `clock` gives seconds."""
         self._learned, self._look, self._clock = learned, look, clock
-        self._vocabulary = Vocabulary.beside(checkpoint)
-        self._reads_steps = bool(self._vocabulary) or getattr(learned, "reads", "") == "steps"
+        self._guide = _guide_for(learned, checkpoint)
+        self._reads_steps = bool(self._guide) or getattr(learned, "reads", "") == "steps"
         self._steps: Sequence[Step] = ()  # none where the checkpoint is given the instruction whole
         self._last_flight = np.empty((0, 4))
         self._all_flights = np.empty((0, 4))  # end to end, since the vehicle was last moved by someone else
@@ -44,12 +54,14 @@ class PlanDecider:
     def accept(self, instruction: str, last_flight: np.ndarray) -> None:
         self._remember(last_flight)
         planned = plan(instruction)
+        if planned.steps == (Hold(),):
+            raise Fault("cancelled", "told to stop")
         if planned.refusal and (self._reads_steps or only_forbids(instruction)):
             raise Fault(planned.refusal.name, planned.refusal.detail)
         self._steps = planned.steps if self._reads_steps or all(map(_is_measured, planned.steps)) else ()
         for step in self._steps:
-            if self._vocabulary and isinstance(step, Visit):
-                self._vocabulary.check(step.landmark)
+            if self._guide and isinstance(step, Visit):
+                self._guide.vocabulary.check(step.landmark)
 
     def begin(self, instruction: str, pose: np.ndarray) -> None:
         self._cockpit = Cockpit([pose], pose, self._look, self._clock)
@@ -76,29 +88,18 @@ class PlanDecider:
         self._label = f"1/{len(steps)}: {steps[0]}"
         if any(isinstance(step, Visit) and needs_depth(step) for step in steps):
             yield from depth_points(cockpit)  # refuse now, rather than at the landmark
-        bearing = 0.0
         for index, step in enumerate(steps):
             self._label = f"{index + 1}/{len(steps)}: {step}"
-            following = steps[index + 1] if index + 1 < len(steps) else None
             if isinstance(step, Hold):
                 yield from hold(cockpit, step.seconds)
             elif isinstance(step, Visit):
-                visit = replace(step, bearing=step.bearing or bearing)
-                yield from fly_visit(cockpit, self._learned, self._vocabulary, visit)
-                bearing = 0.0
-            elif isinstance(step, Turn) and self._aims_at(step, following):
-                bearing = step.degrees
+                turned = index > 0 and isinstance(steps[index - 1], Turn)
+                yield from fly_visit(cockpit, self._learned, self._guide, step, turned)
             else:
                 course, *later = self._courses(steps[index:])
                 yield from fly_course(cockpit, course, np.vstack([course[:0], *later]))
         while True:
             yield replace(hover(cockpit.aim), stop_probability=1.0, stop=True)
-
-    def _aims_at(self, turn: Turn, following: Step | None) -> bool:
-        """In "turn left and fly to ...", a checkpoint with a vocabulary judges the angle by what it sees."""
-        return (
-            bool(self._vocabulary) and turn.rough and isinstance(following, Visit) and not following.bearing
-        )
 
     def _courses(self, steps: Sequence[Step]) -> list[np.ndarray]:
         """Of these steps, up to the first that the camera leads."""

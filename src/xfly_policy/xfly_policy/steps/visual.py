@@ -1,31 +1,52 @@
 """Flies to a landmark by the policy."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
 
+import numpy as np
+
+from xfly_core.camera import Camera
+from xfly_core.geometry import wrap_angle
 from xfly_core.reasons import Fault
 from xfly_policy.language.plans import Move, Visit
 from xfly_policy.mission.decider import Decider, Proposal
 from xfly_policy.steps.cockpit import Cockpit, Flying
-from xfly_policy.steps.courses import moving, turning
+from xfly_policy.steps.courses import facing, moving, turning
 from xfly_policy.steps.exact import fly_course
 from xfly_policy.steps.manoeuvres import fly_manoeuvre, needs_depth
-from xfly_policy.steps.vocabulary import WIDEST, Vocabulary
+from xfly_policy.steps.vocabulary import Vocabulary
 
 CLIMBS = {"up": 9.0, "down": -9.0}  # metres, where no height is stated
+VIEWS = (0, 1, -1, -2, 3, 2)  # in a look round, in sixths of a turn to the left; the nearest come first
+CENTRED = math.radians(8)  # a landmark further off the nose is faced, and looked at again
+EDGE = math.radians(35)  # further off, the frame cuts a building, and the rest of it could be anything
+GLIMPSE = 1.0  # log odds under `faint` at which a second look is still worth it
 
 
-def fly_visit(cockpit: Cockpit, learned: Decider, vocabulary: Vocabulary | None, visit: Visit) -> Flying:
-    bearing = visit.bearing or 0.0
-    if not vocabulary or abs(bearing) > WIDEST:
-        yield from fly_course(cockpit, turning(cockpit.aim, math.radians(bearing)))
-        bearing = 0.0
-    if visit.climb and not vocabulary:
-        yield from fly_course(cockpit, moving(cockpit.aim, Move(up=CLIMBS[visit.climb])))
-    instruction = vocabulary.instruction(visit, bearing) if vocabulary else f"Fly to the {visit.landmark}."
+@dataclass(frozen=True)
+class CityGuide:
+    """Looks round for a checkpoint that cannot, and words its steps."""
+
+    vocabulary: Vocabulary
+    spot: Callable[[str, np.ndarray, Camera | None], tuple[float, float]]  # `Spotter.spot`
+
+
+def fly_visit(
+    cockpit: Cockpit, learned: Decider, guide: CityGuide | None, visit: Visit, turned: bool
+) -> Flying:
+    """`turned` tells that the step before was a turn."""
+    yield from fly_course(cockpit, turning(cockpit.aim, math.radians(visit.bearing or 0)))
+    if guide:
+        yield from _look_for(cockpit, guide, visit.landmark, directed=turned or bool(visit.bearing))
+        instruction = guide.vocabulary.instruction(visit)
+    else:
+        if visit.climb:
+            yield from fly_course(cockpit, moving(cockpit.aim, Move(up=CLIMBS[visit.climb])))
+        instruction = f"Fly to the {visit.landmark}."
     arrival = yield from fly_learned(cockpit, learned, instruction)
     if arrival.gave_up:
-        raise Fault("not_found", f"the policy has looked, and does not see the {visit.landmark}")
+        raise _not_found(visit.landmark)
     if needs_depth(visit):
         yield from fly_manoeuvre(cockpit, visit, arrival.landmark)
 
@@ -41,3 +62,37 @@ def fly_learned(cockpit: Cockpit, learned: Decider, instruction: str) -> Generat
         yield proposal
         if len(cockpit.executed):
             learned.advance(cockpit.executed)
+
+
+def _look_for(cockpit: Cockpit, guide: CityGuide, landmark: str, directed: bool) -> Flying:
+    """Turn until the landmark is straight ahead. Where it was said to be, a faint sighting is enough."""
+    vocabulary, first_yaw = guide.vocabulary, cockpit.aim[3]
+    sightings = []
+    for view in VIEWS:
+        yield from fly_course(cockpit, facing(cockpit.aim, first_yaw + view * math.pi / 3))
+        sightings.append((yield from _sighting(cockpit, guide, vocabulary.familiar(landmark))))
+        if sightings[-1][0] > (vocabulary.faint if directed and view == 0 else vocabulary.sure):
+            break
+    score, yaw = max(sightings)
+    if score <= vocabulary.faint:
+        yield from fly_course(cockpit, facing(cockpit.aim, first_yaw))
+        raise _not_found(landmark)
+    if abs(wrap_angle(yaw - cockpit.aim[3])) > CENTRED:
+        yield from fly_course(cockpit, facing(cockpit.aim, yaw))
+
+
+def _sighting(
+    cockpit: Cockpit, guide: CityGuide, name: str
+) -> Generator[Proposal, None, tuple[float, float]]:
+    """The log odds of the likeliest building in view, and its yaw. It faces one that may be the landmark."""
+    bearing, score = guide.spot(name, cockpit.rgb, cockpit.camera)
+    if score > guide.vocabulary.faint - GLIMPSE and abs(bearing) > CENTRED:
+        first_score = score if abs(bearing) < EDGE else -math.inf
+        yield from fly_course(cockpit, facing(cockpit.aim, cockpit.pose[3] + bearing))
+        bearing, score = guide.spot(name, cockpit.rgb, cockpit.camera)
+        score = max(first_score, score if abs(bearing) < EDGE else -math.inf)
+    return score, float(cockpit.pose[3] + bearing)
+
+
+def _not_found(landmark: str) -> Fault:
+    return Fault("not_found", f"the policy has looked round, and does not see the {landmark}")

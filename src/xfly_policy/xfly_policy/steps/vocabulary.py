@@ -12,7 +12,6 @@ from xfly_core.reasons import Fault
 from xfly_policy.language.plans import Visit
 
 FILE = "vocabulary.json"
-STRAIGHT, SLIGHT, WIDEST = 15, 55, 120  # degrees at which the names of its turns change, and end
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,8 @@ class Vocabulary:
     adjectives: list[str]  # before it
     details: list[str]  # after it
     synonyms: dict[str, str]  # phrases that it never met, and what to say instead
+    sure: float  # log odds of its `Spotter` above which it looks no further
+    faint: float  # and up to which it has not seen the landmark
 
     @classmethod
     def beside(cls, checkpoint: Path) -> "Vocabulary | None":
@@ -28,7 +29,7 @@ class Vocabulary:
         return cls(**json.loads(file.read_bytes())) if file.exists() else None
 
     def check(self, landmark: str) -> None:
-        words = re.findall(r"\w+", self._familiar(landmark))
+        words = re.findall(r"\w+", self.familiar(landmark))
         before, after = {*self.adjectives, *self.nouns}, {*self.adjectives, *self.details, *self.nouns}
         for head, word in enumerate(words):
             if word in self.nouns and before.issuperset(words[:head]) and after.issuperset(words[head:]):
@@ -39,15 +40,12 @@ class Vocabulary:
             "for anything else, use `--checkpoint open`",
         )
 
-    def instruction(self, visit: Visit, bearing: float) -> str:
-        """For a landmark that is up to `WIDEST` degrees to the left."""
-        side = "left" if bearing > 0 else "right"
-        clauses = [f"turn {'slightly ' * (abs(bearing) < SLIGHT)}{side}"] * (abs(bearing) > STRAIGHT)
-        clauses += {"up": ["climb"], "down": ["descend"], None: []}[visit.climb]
-        first = f"{', '.join(clauses)} and " if clauses else ""
-        return f"{first}fly to the {self._familiar(visit.landmark)}.".capitalize()
+    def instruction(self, visit: Visit) -> str:
+        """For a landmark that is straight ahead."""
+        verbs = {"up": "Climb and fly", "down": "Descend and fly", None: "Fly"}[visit.climb]
+        return f"{verbs} to the {self.familiar(visit.landmark)}."
 
-    def _familiar(self, landmark: str) -> str:
+    def familiar(self, landmark: str) -> str:
         for phrase, synonym in self.synonyms.items():
             landmark = re.sub(rf"\b{re.escape(phrase)}\b", synonym, landmark)
         return landmark
