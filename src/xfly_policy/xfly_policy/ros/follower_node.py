@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -25,13 +26,14 @@ from xfly_policy.ros.inputs import PoseInput, pose_topic, subscribe_to_instructi
 
 PROGRESS_PERIOD = SECOND // 10
 DIAGNOSTICS_PERIOD = SECOND // 2
+POSE_QUEUE = 5  # a starved follower skips poses; with a long queue it would find them all late
 
 
 class FollowerNode(Node):
     def __init__(self) -> None:
         super().__init__("follower")
         settings = declare(self, FollowerSettings)
-        pose = pose_topic(settings.use_odometry)
+        pose = replace(pose_topic(settings.use_odometry), depth=POSE_QUEUE)
         self._senses = senses = FollowerSenses(
             settings, *map(self.resolve_topic_name, (pose.name, topics.DEPTH.name))
         )
