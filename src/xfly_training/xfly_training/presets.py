@@ -58,13 +58,13 @@ OPEN_FIT = replace(
 )
 OPEN_PLAN = TrainingPlan(
     POLICIES["open"],
-    Bc(epochs=1, windows=1_024_000, routes=4096, tuning_rate=3e-4, fit=OPEN_FIT),
-    Dagger("search", routes=2048, fit=replace(OPEN_FIT, steps=6000, rate=1e-3, decay=0.7)),
+    Bc(epochs=1, windows=409_600, routes=4096, tuning_rate=3e-4, fit=OPEN_FIT),
+    Dagger("search", routes=2048, fit=replace(OPEN_FIT, steps=5600, rate=1e-3, decay=0.7)),
     Grpo(
         tasks=128,
         calibration_routes=4096,
         undo_if_worse=True,
-        fit=replace(Grpo().fit, steps=60, rate=1e-5),
+        fit=replace(Grpo().fit, steps=50, rate=4e-6),
         reward=Reward(unstopped=0, false_stop=10, collision=20),
         mix=Mix(pool=16384, easiest=1, widened=1),
         selection=Selection(routes=0),

@@ -12,6 +12,7 @@ from xfly_training.imitation.losses import (
     Targets,
     chunk_losses,
     search_losses,
+    steerable,
     supervised_losses,
 )
 
@@ -65,3 +66,10 @@ def test_whereabouts_are_taught_only_where_the_thing_is_there():
     landmarks = torch.tensor([[50, 0, math.e * USUAL_RADIUS], [-99, 0, 1]])
     terms = search_losses(torch.zeros(2), whereabouts[..., None], SearchTargets(absent, absent, landmarks))
     assert floats(terms) == pytest.approx({"give_up": math.log(2), "whereabouts": 0, "radius": 0.5}, abs=1e-5)
+
+
+def test_controls_are_taught_in_the_look_round_and_where_the_estimate_is_about_right():
+    absent, looked = torch.tensor([[False, False, False, True, True], [True, True, False, True, False]])
+    estimates = torch.tensor([[70.0, 20, 5], [0, 100, 5], [0, 100, 5], [100, 0, 5], [0, 100, 5]])
+    targets = SearchTargets(absent, looked, torch.tensor([100.0, 0, 10]).expand(5, -1))
+    assert steerable(estimates, targets).tolist() == [True, False, True, False, True]

@@ -8,7 +8,7 @@ from numpy import float32 as f32
 from xfly_sim_bridge.portable import NEVER, ZERO, Vector, nonzero, portable
 
 _SHAPE = "x", "y", "cos", "sin", "half_length", "half_width", "top"
-_LOOK = "red", "green", "blue", "likeness", "likeness_when_near"
+_LOOK = "red", "green", "blue", "grain", "likeness", "likeness_when_near"
 THING = np.dtype([(name, "f4") for name in (*_SHAPE, *_LOOK)])
 
 

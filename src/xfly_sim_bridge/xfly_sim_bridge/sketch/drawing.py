@@ -128,7 +128,8 @@ def _likeness(scene: Any, view: Any, met: Any, depth: f32, x: f32, y: f32, halo:
     lead = halo
     if met >= 0:
         own = _lead(scene, view, met, depth)
-        own -= f32(0.2) * own * max(_blotch(scene.key + 3, x, y, f32(30)), ZERO)  # parts of it are missed
+        missed = _blotch(scene.key + 3, x, y, f32(30)) + HALF * _blotch(view.key + 3, x, y, f32(40))
+        own *= ONE - clamp(style.patchiness * missed)
         lead = max(own, halo) if halo > ZERO else own
     return style.background + lead + style.blotches * blotch
 
@@ -141,7 +142,9 @@ def _colour(scene: Any, met: Any, depth: f32, x: f32, y: f32) -> Vector:
     if met != GROUND:
         red, green, blue = scene.things[met].red, scene.things[met].green, scene.things[met].blue
     grain = _blotch(scene.key + 1, x, y, f32(5)) + _blotch(scene.key + 2, x, y, f32(17))
-    if met == GROUND and _blotch(scene.key + 4, x, y, f32(150)) > ONE:  # a field, or water
+    if met != GROUND:
+        grain *= scene.things[met].grain
+    elif _blotch(scene.key + 4, x, y, f32(150)) > ONE:  # a field, or water
         grain *= f32(0.1)
     shade = max(ONE + scene.style.contrast * f32(0.7) * grain, f32(0.1))
     return mix(scaled((red, green, blue), shade), SKY_COLOUR, depth / HORIZON)

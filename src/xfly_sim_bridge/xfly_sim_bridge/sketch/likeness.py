@@ -19,6 +19,7 @@ STYLE = np.dtype(
         ("flicker", "f4"),  # of one thing, from frame to frame
         ("speckle", "f4"),  # and from cell to cell
         ("smallness", "f4"),  # the share of its likeness that a thing loses by filling only one cell
+        ("patchiness", "f4"),  # how much of it is missed, in some parts of a thing
         ("halo", "f4"),  # the share of it that is lent to what shows around it
         ("spread", "f4"),  # cells over which a thing's match bleeds
         ("sky_noise", "f4"),
@@ -35,6 +36,7 @@ def draw_likenesses(style: Any, things: np.ndarray, absent: bool) -> None:
     style.flicker = uniform(0.5, 1.3)
     style.speckle = uniform(0.15, 0.55)
     style.smallness = uniform(0.1, 0.75)
+    style.patchiness = uniform(0.1, 0.5)
     style.halo = uniform(0.1, 0.55)
     style.spread = uniform(1.0, 1.8)
     style.sky_noise = 2 * random() ** 2

@@ -29,7 +29,7 @@ SCENE = np.dtype(
 ABSENT_SHARE = 0.2
 REACH = 240.0  # metres from the start, within which things stand
 
-FLAT, BUILDING, SMALL, TOWER, MAST, HILL = range(6)
+FLAT, BUILDING, SMALL, TOWER, MAST, HILL, HALL = range(7)
 # Of each kind: the least and most length, and height, in metres.
 SIZES = np.array(
     [
@@ -39,9 +39,10 @@ SIZES = np.array(
         (10, 60, 28, 85),
         (1, 5, 25, 80),
         (80, 220, 20, 110),
+        (60, 190, 8, 26),
     ]
 )
-LANDMARK_KINDS = np.array([FLAT] * 6 + [BUILDING] * 9 + [SMALL] + [TOWER] * 2 + [MAST] * 2)
+LANDMARK_KINDS = np.array([FLAT] * 6 + [BUILDING] * 7 + [HALL] * 3 + [SMALL] + [TOWER] * 2 + [MAST] * 2)
 LOW_KINDS = np.array([FLAT] * 3 + [BUILDING] * 5 + [SMALL] * 2)
 TALL_KINDS = np.array([TOWER] * 6 + [MAST] * 2 + [HILL] * 2)
 
@@ -97,6 +98,7 @@ def _shape(thing: Any, kind: int) -> None:
     thing.top = lowest * (highest / lowest) ** random()
     angle = uniform(0, math.pi)
     thing.cos, thing.sin = math.cos(angle), math.sin(angle)
+    thing.grain = random()
     grey, tint = uniform(0.2, 0.8), 0.2 * random() ** 2
     thing.red, thing.green, thing.blue = normal(grey, tint), normal(grey, tint / 2), normal(grey, tint)
 

@@ -28,8 +28,8 @@ class SearchTargets(NamedTuple):
     """Targets for a policy that searches. They are never inputs."""
 
     absent: Tensor  # (B,) bool: the thing named is not there
-    give_up: Tensor  # (B,) bool: and the look round is over
-    landmark: Tensor  # (B, 3): else its centre, forward and left, and its radius, in metres
+    looked: Tensor  # (B,) bool: the look round is over
+    landmark: Tensor  # (B, 3): its centre, forward and left, and its radius, in metres
 
 
 @dataclass(frozen=True)

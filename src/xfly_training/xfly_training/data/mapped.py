@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from xfly_core.errors import require
-from xfly_core.geometry import rotate
+from xfly_core.geometry import rotate, wrap_angle
 from xfly_policy.backbones.maps import SIDE
 from xfly_policy.model.motion import keyframe_steps
 from xfly_policy.policy import Policy
@@ -16,9 +16,11 @@ from xfly_sim_bridge.simulator import Simulator, Views
 from xfly_training.data.batches import Batch, SearchTargets
 from xfly_training.data.samples import Samples
 from xfly_training.evaluation import flights_at_once
-from xfly_training.experts.search import looked_round
+from xfly_training.experts.search import DETOURS, looked_round
 
-LOOKING_WEIGHT = 0.25  # how often a sample of the look round is drawn, beside others: it has little to teach
+# How often a sample is drawn, beside a plain one.
+LOOKING_WEIGHT = 0.25  # the look round has little to teach
+DETOUR_WEIGHT = 3.0  # so that, in doubt, the policy keeps clear
 
 
 class MappedSource:
@@ -38,9 +40,12 @@ class MappedSource:
         circles[:, :2] -= poses[:, :2]
         self.landmarks = rotate(circles, -poses[:, 3])
         self.absent = searches.goals.absent[flights]
-        looked = looked_round(searches, samples.tracks)[flights, steps]
-        self.give_up = self.absent & looked
-        self.bounds = np.cumsum(np.where(looked, 1, LOOKING_WEIGHT))
+        self.looked = looked_round(searches, samples.tracks)[flights, steps]
+        off_course = samples.controls[..., 3].sum(axis=1) - np.arctan2(
+            self.landmarks[:, 1], self.landmarks[:, 0]
+        )
+        detour = (np.abs(wrap_angle(off_course)) > DETOURS[0] / 2) & samples.controls.any(axis=(1, 2))
+        self.bounds = np.cumsum(np.where(self.looked, np.where(detour, DETOUR_WEIGHT, 1), LOOKING_WEIGHT))
 
     def draw(self, seed: Sequence[int], contexts: int, windows: int) -> Batch:
         require(
@@ -50,9 +55,7 @@ class MappedSource:
         chosen = np.searchsorted(self.bounds, self.bounds[-1] * np.random.default_rng(seed).random(contexts))
         flights, steps = samples.flights[chosen], samples.steps[chosen]
         taken = keyframe_steps(steps, self.policy.config)[0]
-        targets = (
-            to_device(target[chosen], device) for target in (self.absent, self.give_up, self.landmarks)
-        )
+        targets = (to_device(target[chosen], device) for target in (self.absent, self.looked, self.landmarks))
         return Batch(
             [samples.routes.tasks[flight].instruction for flight in flights],
             self.maps[to_device(self.numbers[flights[:, None], taken], device)],

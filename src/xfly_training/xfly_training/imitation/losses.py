@@ -21,6 +21,7 @@ NEAR, FAR = 10.0, 400.0  # metres: distances are learned as log(1 + d / NEAR), a
 TYPICAL_DEPTH = 2.0  # so compressed; the depth head starts from there
 WAYPOINT_WEIGHT, WORDS_WEIGHT = 3.0, 20.0  # within the hints, to bring each to about the others' size
 BLUR, BLUR_PER_METRE = 2.5, 0.07  # metres around a landmark's centre that count as being there
+SLACK, SLACK_PER_METRE = 12.0, 0.3  # metres by which an estimate of it may be off and still be steered by
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,7 @@ def supervised_losses(
         "stop": F.binary_cross_entropy_with_logits(heads.stop_logit, targets.stop),
     }
     if targets.search:
-        # No motion is right for a thing that is absent. So the controller learns where it is if it is there.
-        terms["flow"] = (flow_error * ~targets.search.give_up).mean()
+        terms["flow"] = (flow_error * steerable(cast(Tensor, heads.landmark), targets.search)).mean()
         terms |= search_losses(
             cast(Tensor, heads.give_up_logit), cast(Tensor, fused.whereabouts), targets.search
         )
@@ -120,6 +120,18 @@ def chunk_losses(estimate: Tensor, target: Tensor, scale: Tensor) -> dict[str, T
     }
 
 
+def steerable(estimate: Tensor, targets: SearchTargets) -> Tensor:
+    """The (B,) windows whose controls are taught: in the look round, and where the estimate is about right.
+
+    The controller then flies firmly at the likeliest place. Taught on every window, it would hedge between
+    that and the places where the landmark turned out to be, and dither.
+    """
+    centre, radius = targets.landmark[:, :2], targets.landmark[:, 2]
+    error = (estimate[:, :2] - centre).norm(dim=1)
+    about_right = error < radius + SLACK + SLACK_PER_METRE * centre.norm(dim=1)
+    return ~targets.looked | (about_right & ~targets.absent)
+
+
 def search_losses(give_up_logit: Tensor, whereabouts: Tensor, targets: SearchTargets) -> dict[str, Tensor]:
     centre, radius = targets.landmark[:, None, :2], targets.landmark[:, 2:].clamp(min=1)
     blur = BLUR + BLUR_PER_METRE * centre.norm(dim=-1)
@@ -127,7 +139,9 @@ def search_losses(give_up_logit: Tensor, whereabouts: Tensor, targets: SearchTar
     there = (-((metres_off / blur) ** 2) / 2).softmax(dim=1) * ~targets.absent[:, None]  # (B, places)
     logits, log_radius = whereabouts.flatten(2).unbind(1)
     return {
-        "give_up": F.binary_cross_entropy_with_logits(give_up_logit, targets.give_up.float()),
+        "give_up": F.binary_cross_entropy_with_logits(
+            give_up_logit, (targets.absent & targets.looked).float()
+        ),
         "whereabouts": F.kl_div(logits.log_softmax(dim=1), there, reduction="batchmean"),
         "radius": (there * (log_radius - (radius / USUAL_RADIUS).log()).abs()).sum(dim=1).mean(),
     }
