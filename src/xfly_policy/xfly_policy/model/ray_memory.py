@@ -19,7 +19,7 @@ RANGES = 16
 NEAREST, GROWTH = 14.0, 1.2  # ring i lies NEAREST (GROWTH^i - 0.8) metres out: from 3 to 205
 HEIGHTS = (14.0, 4.0, -3.0, -11.0, -20.0, -29.0, -39.0, -50.0, -62.0, -76.0)  # metres above the vehicle
 STATISTICS = 11  # of each point
-FAINTEST = 0.01  # a match is read on a log scale from here up
+FAINTEST, SURE = -7.0, 3.0  # the logits of a match that are read as 0 and 1
 
 
 def ring_range(ring: Tensor) -> Tensor:
@@ -78,7 +78,7 @@ def recall(frame: Tensor, keyframes: Tensor, poses: Tensor, points: Tensor) -> T
     mean_colour = (even[:, :, None] * colour).sum(dim=1, keepdim=True)
     colour_variance = (even * (colour - mean_colour).square().sum(dim=2)).sum(dim=1)
     best = (near_match * seen).amax(dim=1)
-    worst = (near_match + (1 - seen)).amin(dim=1) * (views > 0)
+    worst = (near_match + 2 * (1 - seen)).amin(dim=1) * (views > 0)
 
     now, seen_now, _ = _sample(frame[:, None], torch.zeros_like(poses[:, :1, :4]), points)
     statistics = [
@@ -87,7 +87,7 @@ def recall(frame: Tensor, keyframes: Tensor, poses: Tensor, points: Tensor) -> T
         (closeness * near_match).sum(dim=1),
         best,
         worst,
-        (best / (best.amax(dim=1, keepdim=True) + 1e-3)) ** 4,  # against the best match anywhere
+        torch.exp(6 * (best - best.amax(dim=1, keepdim=True))),  # against the best match anywhere
         (sky * seen).amax(dim=1),
         (4 * colour_variance.sqrt()).clamp(max=2),
         seen_now[:, 0],
@@ -98,8 +98,8 @@ def recall(frame: Tensor, keyframes: Tensor, poses: Tensor, points: Tensor) -> T
 
 
 def match_level(match: Tensor) -> Tensor:
-    """From 0 to 1, as the chance is, but with room for the differences between faint matches."""
-    return torch.log1p(match / FAINTEST) / math.log1p(1 / FAINTEST)
+    """Its logit, from 0 to a little over 1: faint matches differ as much as strong ones."""
+    return ((match.logit(eps=1e-4) - FAINTEST) / (SURE - FAINTEST)).clamp(0, 1.3)
 
 
 def _sample(maps: Tensor, poses: Tensor, points: Tensor) -> tuple[Tensor, Tensor, Tensor]:

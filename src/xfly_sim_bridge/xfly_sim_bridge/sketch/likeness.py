@@ -31,26 +31,26 @@ STYLE = np.dtype(
 
 @cached_njit()
 def draw_likenesses(style: Any, things: np.ndarray, absent: bool) -> None:
-    style.background = normal(-5.8 if absent else -5.6, 0.8)
-    style.blotches = uniform(0.15, 0.7)
+    style.background = normal(-5.3 if absent else -5.1, 1.4)
+    style.blotches = uniform(0.2, 0.8)
     style.flicker = uniform(0.5, 1.3)
-    style.speckle = uniform(0.15, 0.55)
-    style.smallness = uniform(0.1, 0.75)
+    style.speckle = uniform(0.25, 0.8)
+    style.smallness = uniform(0.05, 0.65)
     style.patchiness = uniform(0.1, 0.5)
-    style.halo = uniform(0.1, 0.55)
+    style.halo = uniform(0.05, 0.5)
     style.spread = uniform(1.0, 1.8)
     style.sky_noise = 2 * random() ** 2
     style.haze = 400 * 3 ** random()
     style.contrast = uniform(0.1, 0.5)
     # Where a thing is, there are more often others of its kind.
-    confusion = uniform(0.3, 1.0)
-    decoys = 0.9 if absent else 1.9
+    confusion = uniform(0.3, 1.2)
+    decoys = 1.2 if absent else 2.5
     for index, thing in enumerate(things):
         lead = confusion * normal(0.2, 1)
         if 0 < index < LOOKALIKES:
             lead += decoys * np.random.exponential()
-        thing.likeness = min(style.background + lead, normal(1, 1))
+        thing.likeness = min(style.background + lead, normal(2.5, 1.3))
         thing.likeness_when_near = thing.likeness + normal(-0.2, 0.6)
     if not absent:
-        things[0].likeness = min(style.background + max(normal(4.6, 2.0), 0.7), 3)
+        things[0].likeness = max(normal(1.5, 2.0) + 0.25 * (style.background + 5.1), style.background + 1)
         things[0].likeness_when_near = things[0].likeness + normal(0.2, 0.8)
