@@ -1,4 +1,4 @@
-"""Stores the finder's maps and cues on the tune sites: python benchmarks/landmark_maps/collect.py SITES OUT [SEED]
+"""Stores maps and cues of the tune sites: python benchmarks/landmark_maps/collect.py SITES OUT [SEED]
 
 SITES holds a checkout of each site, named as in frames.py. OUT is an .npz file with a row for each pair of
 a frame and a phrase, and no pixels. It takes about five minutes of one core.
@@ -21,7 +21,7 @@ STARTS_PER_LANDMARK = 2
 
 
 def asked_of(frames: list[Frame], random: np.random.RandomState) -> list[int]:
-    """A start's phrases: its landmark, an absent thing, another, and a second landmark in range and in sight."""
+    """A start's phrases: its landmark, two absent things, and another landmark in range and in sight."""
     first = frames[0]
     target = first.phrases.index(frames[-1].approaching)
     absent = random.choice(np.flatnonzero(np.isinf(first.distance)), 2, replace=False)
@@ -60,7 +60,7 @@ def save(rows: list[dict], out: str) -> None:
     np.savez(out, **{name: np.array([row[name] for row in rows]) for name in rows[0]})
 
 
-def main(sites: str, out: str, seed: str = "0") -> None:
+def main(sites: str, out: str, seed: str = "1") -> None:
     finder = LandmarkFinder(MODEL, torch.device("cpu"))
     frames = tune_frames(Path(sites), STARTS_PER_LANDMARK, int(seed))
     save(list(rows_of(finder, frames, int(seed))), out)

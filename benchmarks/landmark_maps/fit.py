@@ -5,6 +5,7 @@ changing that.
 """
 
 import sys
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -82,7 +83,7 @@ def report(title: str, bank: Bank, match: np.ndarray, in_full: bool = False) -> 
         )
         if in_full:
             groups = {"absent": absent, "strongest decoy": decoy}
-            for low, high in zip(SIZES, SIZES[1:], strict=False):
+            for low, high in pairwise(SIZES):
                 groups[f"target of {low} to {high} cells"] = target[(low < cells) & (cells <= high)]
             for group, values in groups.items():
                 if len(values):

@@ -8,14 +8,13 @@ from torch import Tensor
 
 from xfly_policy.backbones.siglip.quadtree import GRID, cell_centres
 
-CANDIDATES = 3
-BLOB_DEPTH = 1.2  # a blob is the cells whose logit is within this of its peak's
+CANDIDATES = 2
+BLOB_DEPTH = 1.4  # a blob is the cells whose logit is within this of its peak's
 BLOB_REACH = 4.0  # cells: the deviation of a Gaussian about the peak, which keeps other blobs out
 CROP_SIDES = (5.0, 16.0)  # cells: the least and the most
 
 
 class Candidates(NamedTuple):
-    peaks: Tensor  # (B, K) logits, the strongest first
     centres: Tensor  # (B, K, 2): the column and row of each crop's middle, in cells
     sizes: Tensor  # (B, K, 2): its width and height, which make a square of the scene
     covers: Tensor  # (B, K, cells) bool: the cells that it answers for
@@ -38,13 +37,13 @@ def strongest_blobs(logits: Tensor, aspect: float) -> Candidates:
         size = ((4 * deviation + 2).clamp(*CROP_SIDES)[:, None] / stretch).clamp(max=GRID)
         in_crop = (from_centre.abs() <= 0.4 * size[:, None]).all(dim=-1)
         covers = in_crop | (from_peak.abs() <= 1).all(dim=-1)
-        found.append((peak, centre, size, covers))
+        found.append((centre, size, covers))
         logits = logits.masked_fill(covers, -1e3)
     return Candidates(*(torch.stack(part, dim=1) for part in zip(*found, strict=True)))
 
 
 def cut_out(pixels: Tensor, candidates: Candidates, side: int) -> tuple[Tensor, Tensor]:
-    """(B, K, 3, side, side) crops, kept inside their frames, and where in each, from 0 to 1, its blob lies."""
+    """(B, K, 3, side, side) crops, kept inside the frames, and where in each (0 to 1) its blob lies."""
     sizes = candidates.sizes
     corners = torch.minimum((candidates.centres - sizes / 2).clamp(min=0), GRID - sizes)
     steps = (torch.arange(side, device=pixels.device) + 0.5) / side

@@ -22,8 +22,8 @@ FULL_COLOUR = 0.4  # a cell has a colour fully when this share of it has
 
 # The weights of a cell's cues. The first set ranks blobs; the second gives the logit of a match.
 # benchmarks/landmark_maps/fit.py fits both.
-RANKING = {"similarity": 0.55, "colour_lacking": -2.1, "colour_named": 0.9, "one": -4.5}
-MATCHING = {"rank": 0.6, "below_peak": 0.0, "crop": 0.3, "uncropped": 0.0, "one": -1.5}
+RANKING = {"similarity": 0.68, "colour_lacking": -2.97, "colour_named": 0.83, "one": -3.45}
+MATCHING = {"rank": 0.63, "crop": 0.32, "uncropped": -0.98, "one": -1.53}
 
 Cues = dict[str, Tensor]  # each (B, cells)
 
@@ -77,17 +77,12 @@ class LandmarkFinder:
         }
         rank = weighted(cues, RANKING)
         candidates = strongest_blobs(rank + torch.log(1 - seen.sky + 1e-6), aspect)
-        crop_similarity = (inspect(self.tower, seen.pixels, candidates) @ directions)[..., 0]
+        crop_similarity = inspect(self.tower, seen.pixels, candidates) @ directions
 
-        # A cell goes by the best crop that covers it.
-        covered = candidates.covers.any(dim=1)
-        best = crop_similarity[..., None].where(candidates.covers, -torch.inf).argmax(dim=1)
-        return cues | {
-            "rank": rank,
-            "below_peak": (candidates.peaks.gather(1, best) - rank).clamp(min=0) * covered,
-            "crop": crop_similarity.gather(1, best) * covered,
-            "uncropped": (~covered).float(),
-        }
+        # A cell goes by the best crop that covers it, or else by the worst of all.
+        worst = crop_similarity.amin(dim=1, keepdim=True)
+        crop = crop_similarity.where(candidates.covers, worst).amax(dim=1)
+        return cues | {"rank": rank, "crop": crop, "uncropped": (~candidates.covers.any(dim=1)).float()}
 
 
 def match_chance(cues: Cues, sky: Tensor, weights: dict[str, float] = MATCHING) -> Tensor:
@@ -99,7 +94,7 @@ def weighted(cues: Cues, weights: dict[str, float]) -> Tensor:
 
 
 def _colour_lacking(pixels: Tensor, sky: Tensor, colours: list[str]) -> Tensor:
-    """For one frame's cells: 0 where each of the colours is in the cell or beside it, and 1 where one is not."""
+    """For one frame: 0 where every colour is in the cell or beside it, and 1 where one is not."""
     if not colours:
         return torch.zeros_like(sky)
     shares = colour_shares(pixels, colours) * (1 - sky.view(GRID, GRID))

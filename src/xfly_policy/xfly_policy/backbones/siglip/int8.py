@@ -57,7 +57,7 @@ def _quantise(rows: np.ndarray, limit: np.float32, levels: np.ndarray) -> tuple[
 
 @_kernel
 def _extremes(values: np.ndarray) -> tuple[np.float32, np.float32]:
-    """The least and greatest of these and 0. It compares their bits, as only integers' search is vectorised."""
+    """The least and greatest of these and 0. It compares bits: only a search of integers is vectorised."""
     bits = values.view(np.int32)
     most_negative = np.uint32(1 << 31)
     most_positive = np.int32(0)

@@ -12,7 +12,7 @@ LIKENESS_DEPTHS = (5, 10)  # tokens that are alike after these many blocks lie o
 LIKENESS_WEIGHT = 2.5
 SMOOTHING_REACH = 2.5  # cells: the deviation of a Gaussian
 OUTLIER_NORM = 2.5  # times the median: such a token holds notes on the frame, and nothing of its patch
-CROP_PATCHES = 8  # along each side. More is no better, since a crop is enlarged from few pixels.
+CROP_PATCHES = 9  # along each side. More is no better, since a crop is enlarged from few pixels.
 FOCUS = 0.2  # of a crop's side: the deviation of the Gaussian that draws the pooling to the blob
 
 

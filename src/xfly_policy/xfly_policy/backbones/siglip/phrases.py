@@ -25,6 +25,7 @@ _RELATION = re.compile(
     r" (?:next to|beside|near|close to|by|behind|in front of|opposite|between|around|surrounded by|beyond"
     r"|across from|(?:to|on) the (?:left|right) of) (?=\S)"
 )
+_FEATURE = re.compile(r" with (?:the |an? )?(.+)")
 
 
 class Query(NamedTuple):
@@ -51,7 +52,10 @@ class Phrases:
 
     def _query(self, phrase: str) -> Query:
         subject = subject_of(phrase)
-        return Query(self._direction([prompt.format(subject) for prompt in PROMPTS]), colours_in(subject))
+        prompts = [prompt.format(subject) for prompt in PROMPTS]
+        if feature := _FEATURE.search(subject):  # what tells it from its neighbours counts once more
+            prompts.append(PROMPTS[-1].format(feature[1]))
+        return Query(self._direction(prompts), colours_in(subject))
 
     def _direction(self, prompts: list[str]) -> Tensor:
         return 100 * (self._mean_embedding(prompts) - self._ordinary)

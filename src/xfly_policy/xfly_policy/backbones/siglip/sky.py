@@ -10,7 +10,7 @@ from torch import Tensor
 from xfly_policy.backbones.siglip.quadtree import GRID, fine_detail
 from xfly_policy.backbones.siglip.tower import PATCH
 
-# Each is the value at which a cell stops being sky, and then the one at which it surely is. Pixels are -1 to 1.
+# The value at which a cell is not sky, and the one at which it surely is. Pixels are from -1 to 1.
 SHARPEST_DETAIL = (0.2, 0.11)  # clouds' edges are softer than those of things
 BLUE = (0.0, 0.25)  # even a grey or an orange sky has much of it
 LIKENESS = (-1.5, -0.5)  # the mean similarity to the words for sky
