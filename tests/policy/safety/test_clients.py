@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from xfly_core.processes import NodeProcess
+from xfly_policy.graph import Graph
 from xfly_policy.ros.client import MissionClient, connect
 from xfly_policy.ros.interactive import Conversation
 
@@ -71,13 +73,15 @@ def action_server(hovering, tmp_path):
         processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         return processes[-1]
 
-    start("-m", "xfly_policy.ros.action_node")
+    remappings = NodeProcess("", remappings=Graph(autopilot="mavros").remappings()).arguments()
+    start("-m", "xfly_policy.ros.action_node", *remappings)
     yield start
     for process in processes:
         process.terminate()
         process.communicate()
 
 
+@pytest.mark.timeout(900)  # it compiles C
 def test_the_action_gives_feedback_a_typed_result_and_takes_a_cancel(hovering, action_server):
     client = action_server(Path(__file__).with_name("action_client.py"))
     while client.poll() is None:
