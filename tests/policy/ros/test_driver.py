@@ -56,8 +56,8 @@ class Stage:
         }
         self.instruct = probe.publisher(topics.INSTRUCTION).publish
         self.request = probe.publisher(topics.REQUEST).publish
-        probe.until(lambda: all(publisher.get_subscription_count() for publisher in self.publishers.values()))
         self.driver.activate(decider)
+        probe.until(lambda: all(publisher.get_subscription_count() for publisher in self.publishers.values()))
 
     @property
     def status(self):

@@ -77,8 +77,6 @@ class Airfield(ExitStack):
             log = self.enter_context((self.folder / f"{name}.log").open("a"))
             self.processes[name] = self.enter_context(started(policy if name == "policy" else follower, log))
         self.expect(*(name for name in names if not (loading and name == "policy")))
-        # The policy looks for its camera on the wall clock, which simulated time would outrun.
-        self.until(lambda: "policy" not in names or self.node.count_subscribers(topics.IMAGE.name))
 
     def expect(self, *names):
         """Let time run until these nodes are heard, and wait for them from then on."""
@@ -88,6 +86,8 @@ class Airfield(ExitStack):
             assert time.monotonic() - began < PATIENCE, f"{names} did not start:\n{self.log()}"
             self.tick()
             time.sleep(0.02)
+        # The policy looks for its camera on the wall clock, which simulated time would outrun.
+        self.until(lambda: "policy" not in names or self.node.count_subscribers(topics.IMAGE.name))
 
     def kill(self, name):
         if process := self.processes.pop(name, None):

@@ -237,7 +237,7 @@ class MissionControl:
 
     def _limit_wait(self, attempt: Attempt, now: int, fault: Reason, reason: Reason) -> None:
         """No mission starts or goes on long after anyone last meant it to."""
-        starting = not (attempt.echoed and self._senses.states.newest)
+        starting = not (attempt.echoed and self._senses.lens_settled(now))
         if self._settings.simulated and (starting or not attempt.sound):
             attempt.sound = now
         elif now and not attempt.sound:

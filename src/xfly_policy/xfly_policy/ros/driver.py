@@ -49,9 +49,10 @@ class MissionDriver:
         self._submitted = (0, 0.0)  # the decider's last work, on the graph's clock and in real seconds
         self._measures: dict[str, object] = {}
 
-        image = topics.COMPRESSED_IMAGE if settings.use_compressed else topics.IMAGE
-        pose = pose_topic(settings.use_odometry)
-        names = [node.resolve_topic_name(topic.name) for topic in (pose, image, topics.DEPTH)]
+        self._image_topic = topics.COMPRESSED_IMAGE if settings.use_compressed else topics.IMAGE
+        self._pose_topic = pose_topic(settings.use_odometry)
+        sensors = self._pose_topic, self._image_topic, topics.DEPTH
+        names = [node.resolve_topic_name(topic.name) for topic in sensors]
         self.senses = MissionSenses(settings, *names)
         self.control = MissionControl(settings, source, self.senses, self)
 
@@ -63,13 +64,9 @@ class MissionDriver:
         self._diagnostics = topics.DIAGNOSTICS.publisher(node)
         self._display = Display(node, self.senses)
         self._video = VideoStream()
-        self._images = ImageSubscription(node, image, self._on_image)
-        ImageSubscription(node, topics.DEPTH, self.senses.add_depth)
-        PoseInput(node, pose, self.senses.pose_watchdog, self.senses.optics, self._on_pose)
-        subscribe_to_optics(node, self.senses.optics)
+        self._images: ImageSubscription | None = None
         subscribe_to_instructions(node, self._on_instruction)
         self.control.follower.topic = topics.PROGRESS.subscribe(node, self._on_progress).topic_name
-        node.create_timer(HEARTBEAT_PERIOD, self._beat)
         wall_timer(node, 1.0, self._report)
         if settings.instruction:
             self.control.start(settings.instruction, launch_time())
@@ -77,6 +74,8 @@ class MissionDriver:
 
     def activate(self, decider: MissionDecider, caution: Caution | None = None) -> None:
         self.listening, self._caution = True, caution
+        if self._images is None:
+            self._watch_vehicle()
         self.control.activate(decider)
         self._update()
 
@@ -114,6 +113,15 @@ class MissionDriver:
         }
         self._publish_diagnostics()
 
+    def _watch_vehicle(self) -> None:
+        """Not before there is a decider, whose loading would share the interpreter with every frame."""
+        node, senses = self._node, self.senses
+        self._images = ImageSubscription(node, self._image_topic, self._on_image)
+        ImageSubscription(node, topics.DEPTH, senses.add_depth)
+        PoseInput(node, self._pose_topic, senses.pose_watchdog, senses.optics, self._on_pose)
+        subscribe_to_optics(node, senses.optics)
+        node.create_timer(HEARTBEAT_PERIOD, self._beat)
+
     def _on_instruction(self, text: str, asked: int, mission: str) -> None:
         if not self.listening:
             self._node.get_logger().warning("not active, so an instruction was ignored")
@@ -146,7 +154,8 @@ class MissionDriver:
 
     def _update(self) -> None:
         time, control = now(self._node), self.control
-        self.senses.camera_watchdog.silence = self._images.silence()
+        if self._images:
+            self.senses.camera_watchdog.silence = self._images.silence()
         control.update(time)
         if control.decider:
             self._display.show(control.mission if control.running else None, time)
