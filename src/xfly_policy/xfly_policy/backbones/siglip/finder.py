@@ -21,9 +21,9 @@ FRAME = (GRID * PATCH, GRID * PATCH, 3)
 FULL_COLOUR = 0.4  # a cell has a colour fully when this share of it has
 
 # The weights of a cell's cues. The first set ranks blobs; the second gives the logit of a match.
-# benchmarks/landmark_maps/fit.py fits both.
+# benchmarks/landmark_maps/fit.py fits and scores both. The `open` checkpoint is trained on this scale.
 RANKING = {"similarity": 0.68, "colour_lacking": -2.97, "colour_named": 0.83, "one": -3.45}
-MATCHING = {"rank": 0.63, "crop": 0.32, "uncropped": -0.98, "one": -1.53}
+MATCHING = {"rank": 0.8, "crop": 0.2, "uncropped": -0.5, "one": 0.2}
 
 Cues = dict[str, Tensor]  # each (B, cells)
 
