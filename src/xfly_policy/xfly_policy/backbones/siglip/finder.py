@@ -13,12 +13,13 @@ from xfly_policy.backbones.siglip.colours import colour_shares
 from xfly_policy.backbones.siglip.loading import load_siglip
 from xfly_policy.backbones.siglip.looks import inspect, survey
 from xfly_policy.backbones.siglip.phrases import Phrases
-from xfly_policy.backbones.siglip.quadtree import GRID
+from xfly_policy.backbones.siglip.quadtree import GRID, fine_detail
 from xfly_policy.backbones.siglip.sky import sky_chance
 from xfly_policy.backbones.siglip.tower import PATCH, Layers, Tower
 
 FRAME = (GRID * PATCH, GRID * PATCH, 3)
 FULL_COLOUR = 0.4  # a cell has a colour fully when this share of it has
+LEAST_DETAIL = 0.004  # half a grey level, in a frame's most detailed cell
 
 # The weights of a cell's cues. The first set ranks blobs; the second gives the logit of a match.
 # benchmarks/landmark_maps/fit.py fits and scores both. The `open` checkpoint is trained on this scale.
@@ -51,6 +52,7 @@ class LandmarkFinder:
         require(len(phrases) == len(images), f"there are {len(images)} frames but {len(phrases)} phrases")
         seen = self.survey(images)
         match = match_chance(self.cues(seen, aspect, phrases), seen.sky)
+        match = match * _shows_something(seen.pixels)[:, None]
         return torch.stack([match, seen.sky], dim=1).unflatten(-1, (GRID, GRID))
 
     def survey(self, images: Tensor) -> Survey:
@@ -100,6 +102,11 @@ def _colour_lacking(pixels: Tensor, sky: Tensor, colours: list[str]) -> Tensor:
     shares = colour_shares(pixels, colours) * (1 - sky.view(GRID, GRID))
     around = (shares + F.max_pool2d(shares, 3, stride=1, padding=1)) / 2
     return 1 - (around.amin(dim=0).flatten() / FULL_COLOUR).clamp(max=1).sqrt()
+
+
+def _shows_something(pixels: Tensor) -> Tensor:
+    """(B,) bool. The model reads things into a blank frame, as from a covered lens."""
+    return F.avg_pool2d(fine_detail(pixels), PATCH).amax(dim=(1, 2)) > LEAST_DETAIL
 
 
 def _has_vnni() -> bool:
