@@ -43,6 +43,14 @@ def test_exact_steps_end_within_half_a_metre_and_three_degrees(tmp_path, vehicle
     ]
 
 
+def test_wind_that_keeps_the_vehicle_off_its_setpoint_fails_only_a_measured_step(tmp_path):
+    decider = Straight(stop_at=2)
+    decider.reads = "steps"
+    crew = planning(tmp_path, decider=decider, vehicle=Vehicle(wind=(2, 1, 0)))
+    assert fly(crew, "Turn left, then fly to the barn on your right") == ("stopped", "")
+    assert fly(crew, "Fly forward 3 m") == ("aborted", "not_following")
+
+
 def test_return_retraces_what_was_flown_before_an_abort(tmp_path):
     crew = planning(tmp_path).under_way("Fly forward 100 m")
     crew.run(3)

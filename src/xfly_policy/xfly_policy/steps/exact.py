@@ -32,6 +32,10 @@ def fly_course(cockpit: Cockpit, course: np.ndarray, later: np.ndarray | None = 
         stalls = 0 if len(cockpit.executed) else stalls + 1
         if stalls == TRIES:
             raise Fault("blocked", "the step makes no headway")
+
+
+def settle(cockpit: Cockpit, later: np.ndarray) -> Flying:
+    """End a measured step exactly. Other courses need not, where wind keeps a vehicle off its setpoint."""
     for _ in range(TRIES):
         if _is_at(cockpit.pose, cockpit.aim):
             return

@@ -16,7 +16,7 @@ from xfly_policy.language.plans import Hold, Move, Return, Step, Turn, Visit
 from xfly_policy.mission.decider import Decider, Proposal
 from xfly_policy.steps import courses
 from xfly_policy.steps.cockpit import Cockpit, Flying, Look
-from xfly_policy.steps.exact import fly_course, hold, hover
+from xfly_policy.steps.exact import fly_course, hold, hover, settle
 from xfly_policy.steps.manoeuvres import depth_points, needs_depth
 from xfly_policy.steps.visual import CityGuide, fly_learned, fly_visit
 from xfly_policy.steps.vocabulary import Vocabulary
@@ -96,8 +96,11 @@ class PlanDecider:
                 turned = index > 0 and isinstance(steps[index - 1], Turn)
                 yield from fly_visit(cockpit, self._learned, self._guide, step, turned)
             else:
-                course, *later = self._courses(steps[index:])
-                yield from fly_course(cockpit, course, np.vstack([course[:0], *later]))
+                course, *others = self._courses(steps[index:])
+                later = np.vstack([course[:0], *others])
+                yield from fly_course(cockpit, course, later)
+                if _is_measured(step) or index + 1 == len(steps):
+                    yield from settle(cockpit, later)
         while True:
             yield replace(hover(cockpit.aim), stop_probability=1.0, stop=True)
 
