@@ -21,7 +21,7 @@ CLIMBS = {"up": 9.0, "down": -9.0}  # metres, where no height is stated
 VIEWS = (0, 1, -1, -2, 3, 2)  # in a look round, in sixths of a turn to the left; the nearest come first
 CENTRED = math.radians(8)  # a landmark further off the nose is faced, and looked at again
 EDGE = math.radians(35)  # further off, the frame cuts a building, and the rest of it could be anything
-GLIMPSE = 1.0  # log odds under `faint` at which a second look is still worth it
+GLIMPSE = 1.5  # log odds under a threshold at which a second look is still worth it
 
 
 @dataclass(frozen=True)
@@ -67,26 +67,30 @@ def fly_learned(cockpit: Cockpit, learned: Decider, instruction: str) -> Generat
 def _look_for(cockpit: Cockpit, guide: CityGuide, landmark: str, directed: bool) -> Flying:
     """Turn until the landmark is straight ahead. Where it was said to be, a faint sighting is enough."""
     vocabulary, first_yaw = guide.vocabulary, cockpit.aim[3]
-    sightings = []
+    name, sightings = vocabulary.familiar(landmark), []
     for view in VIEWS:
+        expected = directed and view == 0
+        least = vocabulary.faint if expected else vocabulary.seen
         yield from fly_course(cockpit, facing(cockpit.aim, first_yaw + view * math.pi / 3))
-        sightings.append((yield from _sighting(cockpit, guide, vocabulary.familiar(landmark))))
-        if sightings[-1][0] > (vocabulary.faint if directed and view == 0 else vocabulary.sure):
-            break
-    score, yaw = max(sightings)
-    if score <= vocabulary.faint:
+        score, yaw = yield from _sighting(cockpit, guide, name, least)
+        if score > least:
+            sightings.append((score, yaw))
+            if expected or score > vocabulary.sure:
+                break
+    if not sightings:
         yield from fly_course(cockpit, facing(cockpit.aim, first_yaw))
         raise _not_found(landmark)
+    _, yaw = max(sightings)
     if abs(wrap_angle(yaw - cockpit.aim[3])) > CENTRED:
         yield from fly_course(cockpit, facing(cockpit.aim, yaw))
 
 
 def _sighting(
-    cockpit: Cockpit, guide: CityGuide, name: str
+    cockpit: Cockpit, guide: CityGuide, name: str, least: float
 ) -> Generator[Proposal, None, tuple[float, float]]:
-    """The log odds of the likeliest building in view, and its yaw. It faces one that may be the landmark."""
+    """The log odds of the likeliest building in view, and its yaw. It faces one that may reach `least`."""
     bearing, score = guide.spot(name, cockpit.rgb, cockpit.camera)
-    if score > guide.vocabulary.faint - GLIMPSE and abs(bearing) > CENTRED:
+    if score > least - GLIMPSE and abs(bearing) > CENTRED:
         first_score = score if abs(bearing) < EDGE else -math.inf
         yield from fly_course(cockpit, facing(cockpit.aim, cockpit.pose[3] + bearing))
         bearing, score = guide.spot(name, cockpit.rgb, cockpit.camera)

@@ -21,7 +21,8 @@ class Vocabulary:
     details: list[str]  # after it
     synonyms: dict[str, str]  # phrases that it never met, and what to say instead
     sure: float  # log odds of its `Spotter` above which it looks no further
-    faint: float  # and up to which it has not seen the landmark
+    seen: float  # above which the best of a look round is the landmark
+    faint: float  # and which are enough where the landmark was said to be
 
     @classmethod
     def beside(cls, checkpoint: Path) -> "Vocabulary | None":
