@@ -45,8 +45,9 @@ class CameraNode(StageNode):
         before = self._pose
         self._pose = poses_after(self._start, relative(self._origin, state[None, :4]))[0]
         self.hits(before, self._pose)
-        self.sensors.publish_pose(self._pose, *state[4:], time=stamp_of(message))
-        self.sensors.publish_camera(self.scene, self._pose, *state[4:], time=stamp_of(message))
+        pitch, roll = state[4:]
+        self.sensors.publish_pose(self._pose, pitch, roll, stamp_of(message))
+        self.sensors.publish_camera(self.scene, self._pose, pitch, roll, stamp_of(message))
 
     def _on_progress(self, message: DiagnosticArray) -> None:
         progress = read_progress(message)
