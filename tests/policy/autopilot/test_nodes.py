@@ -151,7 +151,11 @@ def test_px4s_own_topics(probe):
     assert states[-1].reason.name == "takeover" and not setpoints
     status.nav_state = status.NAVIGATION_STATE_OFFBOARD
     probe.until(lambda: exchange() or (setpoints and not states[-1].reason))
-    assert [*setpoints[-1].position, *setpoints[-1].velocity] == [5, 4, -6, 0, 1, 0]
+    probe.until(lambda: exchange() or setpoints[-1].velocity[1] > 0.999)
+    sent = [*setpoints[-1].position, *setpoints[-1].velocity]
+    np.testing.assert_allclose(
+        sent, [5, 4 - 0.15, -6, 0, 1, 0], atol=0.002
+    )  # held back by the time of a lean
 
 
 @pytest.mark.parametrize(
