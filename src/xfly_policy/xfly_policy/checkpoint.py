@@ -22,7 +22,7 @@ BUNDLED = {name: Path(__file__).with_name(name) for name in ("shipped", "open")}
 
 
 def _format_1_to_2(fields: dict[str, Any]) -> dict[str, Any]:
-    return {"reads": "instructions", "give_up_above": 0.5, **fields}
+    return {"reads": "instructions", "give_up_above": 0.5, "stop_bias": 0.0, **fields}
 
 
 # Each turns the fields of `config.json` into the next format's, which must fly exactly as they did.

@@ -91,6 +91,9 @@ class PolicyConfig:
     give_up_above: PositiveShare = (
         0.5  # the chance that the thing named is not there, for a network that searches
     )
+    stop_bias: float = (
+        0.0  # added to the STOP logit in flight, where that differs from the calibration's world
+    )
     training: list[dict[str, Any]] = field(default_factory=list)  # one record per stage
 
 
@@ -133,5 +136,8 @@ POLICIES = {
         control_scale=(2.0, 0.7, 0.7, 0.15),
         noise_scale=0.5,
         reads="steps",
+        # Chosen on the `tune` sites, where the STOP head is less sure than in the sketch world.
+        give_up_above=0.45,
+        stop_bias=2.2,
     ),
 }

@@ -132,7 +132,7 @@ class Pilot:
         if heads.give_up_logit is not None:
             absent = heads.give_up_logit.cpu().double().sigmoid().numpy() * may_end
         gave_up = absent > self.policy.config.give_up_above
-        stop_probability = stop_logit.sigmoid().numpy() * may_end
+        stop_probability = (stop_logit + self.policy.config.stop_bias).sigmoid().numpy() * may_end
         self.still_flying = self.still_flying * (1 - stop_probability * ~gave_up)
         landmark = None
         if heads.landmark is not None:

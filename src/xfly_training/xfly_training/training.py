@@ -118,6 +118,8 @@ def _checksum(file: Path | None) -> str | None:
 def _open_policy(job: Job, plan: TrainingPlan, start: Path | None, data: DataSources) -> Policy:
     if start:
         config = checkpoint.read_config(start)
+        if job.kind == "site":  # STOP will be calibrated on real maps
+            config = replace(config, stop_bias=0.0)
     elif plan.policy.reads == "steps":  # its expert makes its own routes, and it takes any lens
         config = plan.policy
     else:

@@ -114,6 +114,8 @@ def _reads_as_part(text: Text, index: int) -> bool:
     """Whether a phrase of the lexicon is here only a word of the landmark."""
     tag, end = text.phrase(index)
     following, article_follows = text.phrase(end)[0], text.word(end) in DETERMINERS
+    if text.between(index, index + 2) == "full of":
+        return True
     if tag.text in ("on", "in", "of", "with", "by", "at"):
         acting = (following.kind in VERBS and following.is_participle) or following.text in (
             "slightly",

@@ -43,9 +43,17 @@ class Text:
         compound, end = COMPOUNDS.longest(self.words, start)
         return end if compound else 0
 
+    def _is_a_place(self, index: int) -> bool:
+        """As the yard is in "huts around a yard.", and is not in "forward a yard" or "around a yard back"."""
+        placed = self.word(index - 2) in ("around", "in", "with", "near", "beside", "behind")
+        last = self.word(index + 1) in ("", ".", ",")
+        return self.between(index - 1, index + 1) == "a yard" and placed and last
+
     def _longest(self, start: int) -> tuple[Tag, int]:
+        if self._is_a_place(start):
+            return Tag("unknown", text=self.words[start]), start + 1
         tag, end = TAGS.longest(self.words, start)
         quantity, quantity_end = read_quantity(self.words, start)
-        if quantity and (quantity_end > end or not tag):
+        if quantity and not self._is_a_place(start + 1) and (quantity_end > end or not tag):
             tag, end = quantity, quantity_end
         return replace(tag or Tag("unknown"), text=self.between(start, end)), end
