@@ -30,7 +30,7 @@ from xfly_sim_bridge.tasks.language.instructions import plain_phrase
 from xfly_training.experts.arrival import ArrivalExpert
 from xfly_training.rollout.flight import route_seeds
 from xfly_training.rollout.missions import FlownMission, OfflineMissions
-from xfly_training.verbs import achieved, footprint
+from xfly_training.verbs import achieved
 
 VERBS = {"go_to": "Fly to", "fly_over": "Fly over", "fly_past": "Fly past", "circle": "Circle"}
 SIDES = {"straight": "", "left": " on your left", "right": " on your right"}
@@ -99,7 +99,7 @@ def outcome(trial: str, task: Task, flown: FlownMission, city: EmbeddedSimulator
         return flown.reason.name
     if trial not in VERBS:
         return "success" if distance(flown.path[-1], task.goal) < SUCCESS_RADIUS else "false_stop"
-    outline = footprint(city.scene(task.scene), task.legs[0].building)
+    outline = city.scene(task.scene).footprint(task.legs[0].building)
     return "success" if achieved(trial, flown.path, outline) else "false_stop"
 
 

@@ -8,7 +8,7 @@ from transforms3d.euler import euler2mat
 from transforms3d.quaternions import mat2quat, quat2mat
 
 from xfly_core.errors import InputError
-from xfly_core.frames import Frames, read_state
+from xfly_core.frames import Axes, read_state
 
 SAME = np.eye(3)
 NED = np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
@@ -68,6 +68,6 @@ def test_uncertain_frames_are_refused_by_name(world, body, rotation, cause):
 
 
 def test_a_setpoint_goes_back_in_the_senders_frames():
-    position, quaternion = Frames("ned", "frd").as_sent(np.array([1.0, 2, 3, 0]))  # facing east
+    position, quaternion = Axes("ned", "frd").as_sent(np.array([1.0, 2, 3, 0]))  # facing east
     np.testing.assert_allclose(position, (2, 1, -3))
     np.testing.assert_allclose(quat2mat(quaternion), euler2mat(0, 0, np.pi / 2), atol=1e-9)

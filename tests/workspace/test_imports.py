@@ -1,6 +1,7 @@
 """Which package may import what."""
 
 import ast
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -54,3 +55,9 @@ def test_the_manifest_names_every_ros_package_imported(package):
     assert {module for _, module in imports(package) if is_ros(module)} | MAY_USE[
         package
     ] <= declared | OPTIONAL
+
+
+def test_training_imports_no_particular_world():
+    worlds = re.compile(r"^\s*(from|import) xfly_sim_bridge\.(embedded|mesh|sketch|remote)", re.MULTILINE)
+    files = (SOURCE / "xfly_training").rglob("*.py")
+    assert [file.name for file in files if worlds.search(file.read_text())] == []

@@ -33,7 +33,7 @@ _UNLEVEL_WORLDS = {"optical", "ecef", "wgs", "lla", "neu"}  # z is not vertical,
 
 
 @dataclass(frozen=True)
-class Frames:
+class Axes:
     """The axes of a pose's world and of its body."""
 
     world: World = "enu"
@@ -76,7 +76,7 @@ class Frames:
         return _WORLD_AXES[self.world].T @ rotations @ _BODY_AXES[self.body]
 
 
-def find_frames(rotations: np.ndarray, world: str, body: str = "", topic: str = "") -> Frames:
+def find_frames(rotations: np.ndarray, world: str, body: str = "", topic: str = "") -> Axes:
     """The frames of (..., 3, 3) rotations, from their names. `InputError` says why they are not certain."""
     require(
         not _UNLEVEL_WORLDS.intersection(words_in(world)),
@@ -87,9 +87,9 @@ def find_frames(rotations: np.ndarray, world: str, body: str = "", topic: str = 
     # With one frame named, gravity tells the other's z. With neither, only REP 103's frames are taken.
     worlds: list[World] = [known_world] if known_world else ["enu", "ned"] if known_body else ["enu"]
     bodies: list[Body] = [known_body] if known_body else ["flu", "frd"] if known_world else ["flu"]
-    for frames in (Frames(world_axes, body_axes) for world_axes in worlds for body_axes in bodies):
+    for frames in (Axes(world_axes, body_axes) for world_axes in worlds for body_axes in bodies):
         # An optical pose that looks along z is more often in the frame of its first picture than in NED.
-        first_picture = frames == Frames("ned", "optical") and not known_world
+        first_picture = frames == Axes("ned", "optical") and not known_world
         if frames.fit(rotations) and not first_picture:
             return frames
     raise InputError(_why_not_upright(rotations, world, body))
@@ -99,7 +99,7 @@ def named_world(world: str, topic: str = "") -> World | None:
     return _meaning(world, _WORLD_WORDS) or _meaning(topic, {"ned": "ned"})
 
 
-def read_state(message: Any, topic: str = "") -> tuple[np.ndarray, Frames]:
+def read_state(message: Any, topic: str = "") -> tuple[np.ndarray, Axes]:
     """The upright (x, y, z, yaw, pitch, roll) of a `PoseStamped` or an `Odometry`, and its own frames."""
     pose = message.pose.pose if hasattr(message.pose, "pose") else message.pose
     numbers = np.array(pose_numbers(pose.position, pose.orientation))

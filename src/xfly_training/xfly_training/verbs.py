@@ -7,16 +7,9 @@ import shapely
 
 from xfly_core.geometry import SUCCESS_RADIUS, wrap_angle
 from xfly_policy.language.plans import VisualAction
-from xfly_sim_bridge.embedded.city.scene import Scene
 
 ORBIT_REACH = 50.0  # metres from the outline within which flying around it counts
 FULL_LAP = math.radians(345)
-
-
-def footprint(scene: Scene, building: int) -> shapely.Geometry:
-    outlines = scene.footprints
-    walls = outlines.walls[outlines.first[building] : outlines.first[building + 1]]
-    return shapely.build_area(shapely.multilinestrings(walls.reshape(-1, 2, 2)))
 
 
 def achieved(action: VisualAction, path: np.ndarray, outline: shapely.Geometry) -> bool:

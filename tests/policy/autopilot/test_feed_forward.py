@@ -7,7 +7,7 @@ import pytest
 from transforms3d.euler import euler2mat, euler2quat
 
 from policy.follower.rig import FORWARD, LEFT, PX4_LINK, STRAIGHT, Rig, Vehicle
-from xfly_core.frames import Frames
+from xfly_core.frames import Axes
 from xfly_core.missions import SECOND, Reference
 from xfly_policy.autopilot.drag import TYPICAL, Drag
 from xfly_policy.autopilot.frames import ZERO, Estimate, Target
@@ -21,7 +21,7 @@ def test_a_pose_agrees_with_rotation_matrices_and_returns_as_the_same_setpoint()
     for _ in range(100):
         position, angles = random.normal(size=3) * 100, random.uniform(-1, 1, 3) * (0.7, 0.7, math.pi)
         estimate = Estimate.from_ned(1, position, euler2quat(*angles), ZERO)
-        wanted = Frames("ned", "frd").upright(position, euler2mat(*angles))
+        wanted = Axes("ned", "frd").upright(position, euler2mat(*angles))
         np.testing.assert_allclose([*estimate.pose, estimate.pitch, estimate.roll], wanted, atol=1e-9)
         target = Target.from_reference(Reference("", estimate.pose, np.zeros(4), np.zeros(3)))
         np.testing.assert_allclose([*target.position, target.yaw], [*position, angles[2]], atol=1e-9)

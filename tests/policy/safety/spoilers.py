@@ -5,7 +5,7 @@ import math
 
 from geometry_msgs.msg import Quaternion
 
-from xfly_core.frames import Frames
+from xfly_core.frames import Axes
 from xfly_core.message_values import read_pose, stamp_of
 from xfly_core.ros.messages import setpoint_message
 
@@ -36,7 +36,7 @@ def edit(change):
 
 def in_ned(message):
     """As PX4 itself gives a pose: north, east and down, of a body whose z points down."""
-    return setpoint_message(read_pose(message), stamp_of(message), "map_ned", Frames("ned", "frd"))
+    return setpoint_message(read_pose(message), stamp_of(message), "map_ned", Axes("ned", "frd"))
 
 
 upside_down = edit(lambda message: setattr(message.pose, "orientation", Quaternion(x=1.0, w=0.0)))

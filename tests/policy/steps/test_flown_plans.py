@@ -14,7 +14,7 @@ from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import default_task
 from xfly_training.experts.arrival import ArrivalExpert
 from xfly_training.rollout.missions import OfflineMissions
-from xfly_training.verbs import achieved, footprint
+from xfly_training.verbs import achieved
 
 HIGH = np.array([500.0, 500.0, 200.0, 1.0])  # above every roof
 
@@ -124,7 +124,7 @@ def test_a_manoeuvre_around_nothing_is_no_success(aloft):
 
 @pytest.mark.parametrize("action", ["fly_over", "fly_past", "circle"])
 def test_the_expert_flies_each_verb_and_passes_only_its_test(city, task, tmp_path, action):
-    expert, outline = ArrivalExpert(), footprint(city.scene(task.scene), task.legs[-1].building)
+    expert, outline = ArrivalExpert(), city.scene(task.scene).footprint(task.legs[-1].building)
     expert.route = task.poses[-10:]
     told = replace(task, instruction=f"{action.replace('_', ' ')} the building", poses=expert.route)
     flown = OfflineMissions(expert, tmp_path, city, (8, 8)).fly(told)

@@ -121,7 +121,7 @@ def test_piped_lists_of_tasks_have_a_journal_each(renders):
 
 def test_another_server_map_or_code_has_another_journal(monkeypatch):
     def journal(**world):
-        options = evaluate.Options(tasks=Path("tasks.json"), checkpoint=Path("toy"), **world)
+        options = evaluate.EvalOptions(tasks=Path("tasks.json"), checkpoint=Path("toy"), **world)
         return evaluate._journal(options, [], "cpu")
 
     first, second = "127.0.0.1:1", "127.0.0.1:2"

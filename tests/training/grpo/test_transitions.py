@@ -34,7 +34,7 @@ def draws():
 
 
 def test_the_density_is_that_of_the_whole_chunk(draws):
-    mean, reached = draws[0], draws[0] + PAPER.kicks(draws[1])
+    mean, reached = draws[0], draws[0] + PAPER.exploration_noise(draws[1])
     expected = sum(gaussian(mean, step).log_prob(reached[:, step].flatten(1).double()) for step in range(3))
     np.testing.assert_allclose(PAPER.log_density(reached, mean), expected, rtol=1e-4)
 
@@ -53,11 +53,13 @@ def test_the_divergence_covers_the_executed_waypoints(draws, executed):
 
 
 def test_the_sampler_has_the_covariance_that_the_density_assumes():
-    kicks = PAPER.kicks(torch.randn(40_000, 3, 8, 4, generator=torch.Generator().manual_seed(0)))
+    exploration = PAPER.exploration_noise(
+        torch.randn(40_000, 3, 8, 4, generator=torch.Generator().manual_seed(0))
+    )
     for step in range(3):
         # Whitened, so that the faint fast modes are held to the same standard.
         white = torch.linalg.solve(
-            torch.linalg.cholesky(covariance(step)), kicks[:, step].flatten(1).T.double()
+            torch.linalg.cholesky(covariance(step)), exploration[:, step].flatten(1).T.double()
         )
         np.testing.assert_allclose(white.cov(), np.eye(32), atol=0.03)
 

@@ -16,7 +16,7 @@ from xfly_core.cli import main
 from xfly_core.options import World
 from xfly_core.task_files import write_tasks
 from xfly_sim_bridge.embedded.splits import make_tasks
-from xfly_training.reports.failures import Replay, fly_command
+from xfly_training.reports.failures import Rerun, fly_command
 from xfly_training.reports.page import interval, write_report
 from xfly_training.rollout import baselines
 from xfly_training.rollout.flight import Flight
@@ -69,7 +69,7 @@ def test_only_failures_are_shown_and_the_worst_comes_first_even_if_it_never_bega
         20,
         "",
         None,
-        Replay(command=fly_command(World(tasks=Path("my tasks.json")), Path("shipped"), 4)),
+        Rerun(command=fly_command(World(tasks=Path("my tasks.json")), Path("shipped"), 4)),
     )
     page = (tmp_path / "r.html").read_text("utf-8")
     assert re.findall(r"<small>(city[^<]*)</small>", page) == [TASKS[2].name, TASKS[1].name]

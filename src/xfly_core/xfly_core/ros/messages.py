@@ -15,7 +15,7 @@ from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectory
 from transforms3d.euler import euler2quat
 
 from xfly_core.camera import Camera
-from xfly_core.frames import Frames
+from xfly_core.frames import Axes
 from xfly_core.missions import SECOND, AutopilotState, Chunk, Progress, Reference, Request, Status
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -41,7 +41,7 @@ def pose_message(
     )
 
 
-def setpoint_message(setpoint: np.ndarray, stamp: int, frame: str, frames: Frames) -> PoseStamped:
+def setpoint_message(setpoint: np.ndarray, stamp: int, frame: str, frames: Axes) -> PoseStamped:
     """An upright setpoint in the axes of the poses whose `frame` it carries."""
     if frames.world == "enu":
         return pose_message(setpoint, stamp, frame)

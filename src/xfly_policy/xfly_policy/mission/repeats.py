@@ -10,7 +10,7 @@ MISSED = 5  # beats that a stream may miss, as on a poor link
 
 
 @dataclass
-class Stream:
+class RepeatedText:
     began: int
     last: int
     period: int = 0
@@ -23,7 +23,7 @@ class Repeats:
     """Times are nanoseconds on the wall clock."""
 
     def __init__(self) -> None:
-        self._streams: dict[str, Stream] = {}
+        self._streams: dict[str, RepeatedText] = {}
 
     def note(self, text: str, time: int, being_flown: bool) -> bool:
         """Whether a text is a repeat. So is the text of the mission that is being flown, however late."""
@@ -33,7 +33,7 @@ class Repeats:
             gap = time - stream.last
             stream.last, stream.period = time, gap if gap <= SLOWEST else 0
         else:
-            stream = Stream(time, time)
+            stream = RepeatedText(time, time)
         self._streams = {other: kept for other, kept in self._streams.items() if time <= kept.lasts_until()}
         self._streams[text] = stream
         return repeat

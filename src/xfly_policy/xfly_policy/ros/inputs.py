@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.subscription import Subscription
 
 from xfly_core.errors import InputError
-from xfly_core.frames import Frames, read_state
+from xfly_core.frames import Axes, read_state
 from xfly_core.message_values import read_request, stamp_of
 from xfly_core.missions import SECOND
 from xfly_core.ros import topics
@@ -37,7 +37,7 @@ class PoseInput:
         optics: Optics,
         on_pose: Callable[[int, str, np.ndarray, int], None],
     ) -> None:
-        self.frames = Frames()  # in which they come
+        self.frames = Axes()  # in which they come
         self._node, self._watchdog, self._optics, self._on_pose = node, watchdog, optics, on_pose
         topic.subscribe(node, self._on_message)
 

@@ -6,7 +6,7 @@ import numpy as np
 from transforms3d.euler import euler2mat
 
 from xfly_core.errors import InputError
-from xfly_core.frames import Frames
+from xfly_core.frames import Axes
 
 MAX_PAN = 30.0  # degrees. The vehicle flies where its nose points, so that must be in the picture
 MAX_ELEVATION = 60.0  # degrees; beyond it, a frame's optical axes cannot be told from its body's
@@ -22,7 +22,7 @@ def camera_state(body: np.ndarray, mount: np.ndarray) -> np.ndarray:
     attitude = euler2mat(roll, pitch, yaw)
     position, rotation = body[:3] + attitude @ mount[:3, 3], attitude @ mount[:3, :3]
     for optical in (rotation, rotation @ OPTICAL_AXES.T):
-        state = Frames(body="optical").upright(position, optical)
+        state = Axes(body="optical").upright(position, optical)
         pan, nose_down, tilt = np.degrees([math.remainder(state[3] - yaw, math.tau), state[4], state[5]])
         if abs(pan) <= MAX_PAN and -MAX_ELEVATION <= nose_down <= 135 and abs(tilt) <= 60:
             return state

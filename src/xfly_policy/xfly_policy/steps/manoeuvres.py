@@ -20,7 +20,7 @@ from xfly_policy.mission.decider import Proposal
 from xfly_policy.steps.cockpit import Cockpit, Flying
 from xfly_policy.steps.courses import facing, straight
 from xfly_policy.steps.exact import fly_course, hover
-from xfly_policy.steps.surroundings import Estimate, Surroundings, direction
+from xfly_policy.steps.surroundings import Estimate, LandmarkSurroundings, direction
 
 GAP = 8.0  # metres from the landmark's outline, beside it and beyond it
 CLEARANCE = 4.5  # metres from a piece of path to anything seen, sideways and below
@@ -58,11 +58,13 @@ def depth_points(cockpit: Cockpit) -> Generator[Proposal, None, np.ndarray]:
 
 def fly_manoeuvre(cockpit: Cockpit, visit: Visit, estimate: Estimate | None) -> Flying:
     points = yield from depth_points(cockpit)
-    yield from _Manoeuvre(cockpit, visit, Surroundings(cockpit.aim, points, estimate, visit.landmark)).fly()
+    yield from _Manoeuvre(
+        cockpit, visit, LandmarkSurroundings(cockpit.aim, points, estimate, visit.landmark)
+    ).fly()
 
 
 class _Manoeuvre:
-    def __init__(self, cockpit: Cockpit, visit: Visit, surroundings: Surroundings) -> None:
+    def __init__(self, cockpit: Cockpit, visit: Visit, surroundings: LandmarkSurroundings) -> None:
         self._cockpit, self._visit, self._surroundings = cockpit, visit, surroundings
         self._arrival = surroundings.arrival
         self._track = self._arrival[None, :2]  # (N, 2) positions flown

@@ -21,7 +21,7 @@ def direction(offsets: np.ndarray) -> np.ndarray:
     return np.arctan2(offsets[..., 1], offsets[..., 0])
 
 
-class Surroundings:
+class LandmarkSurroundings:
     def __init__(
         self, pose: np.ndarray, points: np.ndarray, estimate: Estimate | None, landmark: str
     ) -> None:

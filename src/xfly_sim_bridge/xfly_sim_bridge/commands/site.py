@@ -15,7 +15,7 @@ _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class SiteOptions:
     """Draw a site from above, with the coordinates in which to write its landmarks."""
 
     scene: str
@@ -33,7 +33,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> int:
-    options = parse(Options, "site", arguments)
+    options = parse(SiteOptions, "site", arguments)
     require(options.out.suffix.lower() in _SUFFIXES, f"--out must end in {', '.join(_SUFFIXES)}")
     require(not options.out.is_dir(), f"--out {options.out} is a folder; name a file")
     require(128 <= options.size <= 8192, f"--size must be from 128 to 8192, not {options.size}")

@@ -13,7 +13,7 @@ from xfly_sim_bridge.worlds import open_world
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class TasksOptions:
     """Write tasks. In the embedded city, the defaults with --split seen or unseen give the benchmark."""
 
     split: Split | None = None
@@ -38,7 +38,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> int:
-    options = parse(Options, "tasks", arguments)
+    options = parse(TasksOptions, "tasks", arguments)
     require(not options.out.is_dir(), f"--out {options.out} is a folder; name a file")
     where = World(scene=options.scene, landmarks=options.landmarks, up=options.up)
     require(options.split or where.kind == "site", "--split is required: train, val, seen or unseen")
@@ -51,7 +51,7 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _tasks(world: WorldSource, split: Split, options: Options) -> list[Task]:
+def _tasks(world: WorldSource, split: Split, options: TasksOptions) -> list[Task]:
     if options.held_out_phrasing:
         from xfly_sim_bridge.embedded.splits import make_tasks
 

@@ -9,7 +9,7 @@ from xfly_sim_bridge.embedded.city.cities import load_scene
 from xfly_sim_bridge.embedded.city.clearance import mark_blocked
 from xfly_sim_bridge.embedded.city.scene import Scene
 from xfly_sim_bridge.embedded.render.atlas import atlas_of
-from xfly_sim_bridge.embedded.render.cpu import Cpu
+from xfly_sim_bridge.embedded.render.cpu import CpuRayCaster
 from xfly_sim_bridge.embedded.render.views import PLACE, pack
 from xfly_sim_bridge.simulator import Frames, Views
 
@@ -19,7 +19,7 @@ class EmbeddedSimulator:
 
     def __init__(self, scene: str | None = None, device: str = "cpu") -> None:
         if device == "cpu":
-            self._device: Any = Cpu()
+            self._device: Any = CpuRayCaster()
         else:
             from xfly_sim_bridge.embedded.render.gpu import gpu_renderer
 

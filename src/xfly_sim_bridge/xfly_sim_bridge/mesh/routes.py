@@ -7,7 +7,7 @@ import shapely
 
 from xfly_core.geometry import CONTROL_BUDGET, MAX_STEP, MAX_TURN, SUCCESS_RADIUS, step_lengths, wrap_angle
 from xfly_sim_bridge.mesh.site import Site
-from xfly_sim_bridge.mesh.starts import Target
+from xfly_sim_bridge.mesh.starts import Destination
 from xfly_sim_bridge.mesh.terrain import terrain_of
 from xfly_sim_bridge.simulator import VEHICLE_RADIUS
 
@@ -18,7 +18,7 @@ _ROOM = 2 * VEHICLE_RADIUS  # that the whole route keeps from the mesh
 _JUST_UNDER = 0.995  # share of a control's limits that is used, so that rounding stays within them
 
 
-def route_to(site: Site, target: Target, start: np.ndarray) -> np.ndarray | None:
+def route_to(site: Site, target: Destination, start: np.ndarray) -> np.ndarray | None:
     """(N, 4) poses, or None if the way is blocked."""
     nearest = shapely.get_coordinates(shapely.shortest_line(target.polygon, shapely.Point(start[:2])))[0]
     offset = nearest - start[:2]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from xfly_core.errors import require
-from xfly_sim_bridge.mesh.render.cpu import Cpu
+from xfly_sim_bridge.mesh.render.cpu import CpuRasteriser
 from xfly_sim_bridge.mesh.render.views import pack
 from xfly_sim_bridge.mesh.site import Site
 from xfly_sim_bridge.simulator import VEHICLE_RADIUS, Frames, Views
@@ -16,7 +16,7 @@ class MeshSimulator:
     def __init__(self, site: Site, device: str = "cpu") -> None:
         self.site = site
         if device == "cpu":
-            self._device: Any = Cpu(site.mesh)
+            self._device: Any = CpuRasteriser(site.mesh)
         else:
             from xfly_sim_bridge.mesh.render.gpu import gpu_renderer
 

@@ -31,7 +31,7 @@ _HEADINGS = 12  # tried at each place
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class Destination:
     outline: np.ndarray  # (M, 2)
     polygon: shapely.Polygon
     points: np.ndarray  # (N, 3), on its top
@@ -39,7 +39,7 @@ class Target:
 
 
 @functools.lru_cache(maxsize=1024)
-def target_of(site: Site, landmark: Landmark, distances: tuple[float, float]) -> Target:
+def target_of(site: Site, landmark: Landmark, distances: tuple[float, float]) -> Destination:
     assert landmark.outline is not None
     terrain, outline = terrain_of(site), landmark.outline
     cell = terrain.frame.metres_per_pixel
@@ -60,11 +60,11 @@ def target_of(site: Site, landmark: Landmark, distances: tuple[float, float]) ->
 
     away = outline_distance(outline, ground)
     allowed = (away >= distances[0]) & (away <= distances[1]) & np.isfinite(ground[:, 2])
-    return Target(outline, shapely.Polygon(outline), on_it[spread], ground[allowed])
+    return Destination(outline, shapely.Polygon(outline), on_it[spread], ground[allowed])
 
 
 def draw_start(
-    site: Site, target: Target, facing: Facing, camera: Camera, random: RandomState
+    site: Site, target: Destination, facing: Facing, camera: Camera, random: RandomState
 ) -> np.ndarray | None:
     """One try at an (x, y, z, yaw) start. None if the place that was drawn will not do."""
     if not len(target.surroundings):
@@ -107,7 +107,7 @@ def in_frame(poses: np.ndarray, camera: Camera, points: np.ndarray) -> np.ndarra
     return ((np.abs(left) < half_width * depth) & (np.abs(up) < half_height * depth)).T
 
 
-def _in_sight(site: Site, target: Target, position: np.ndarray) -> np.ndarray:
+def _in_sight(site: Site, target: Destination, position: np.ndarray) -> np.ndarray:
     """Those of the target's points that nothing else hides."""
     rays = target.points - position
     reached = position + rays * np.minimum(site.distances(position, rays), 1)[:, None]
@@ -116,7 +116,7 @@ def _in_sight(site: Site, target: Target, position: np.ndarray) -> np.ndarray:
     return target.points[arrived | (gaps < _ON_IT)]
 
 
-def _straight_misses(poses: np.ndarray, target: Target) -> np.ndarray:
+def _straight_misses(poses: np.ndarray, target: Destination) -> np.ndarray:
     ahead = CONTROL_BUDGET * MAX_STEP * np.column_stack([np.cos(poses[:, 3]), np.sin(poses[:, 3])])
     lines = shapely.linestrings(np.stack([poses[:, :2], poses[:, :2] + ahead], axis=1))
     return shapely.distance(target.polygon, lines) > SUCCESS_RADIUS

@@ -24,7 +24,7 @@ class BadFrame(Exception):
     """The server answered, but with no picture of the view. Asking again may help."""
 
 
-class Connection(Protocol):
+class CameraServer(Protocol):
     """Made, used and closed by one thread. Any error but `BadFrame` ends it, and no call waits for ever."""
 
     def aim(self, view: CameraRequest) -> None: ...

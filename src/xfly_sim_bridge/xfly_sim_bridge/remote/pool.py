@@ -13,7 +13,7 @@ import numpy as np
 
 from xfly_core.camera import Camera
 from xfly_core.errors import InputError
-from xfly_sim_bridge.remote.connection import BadFrame, CameraRequest, Connection
+from xfly_sim_bridge.remote.connection import BadFrame, CameraRequest, CameraServer
 from xfly_sim_bridge.remote.endpoints import Endpoint, require_shown
 from xfly_sim_bridge.simulator import Frames, Views
 
@@ -25,7 +25,7 @@ TRIAL_VIEWS = [
     CameraRequest(np.array([0.0, 0.0, 150.0]), 0, 0, Camera(pitch=pitch), (64, 64)) for pitch in (-45, 0)
 ]
 
-Connect = Callable[[Endpoint, float], Connection]
+Connect = Callable[[Endpoint, float], CameraServer]
 log = logging.getLogger(__name__)
 
 
@@ -137,7 +137,7 @@ class RemoteSimulator:
             except Exception as error:  # the clients raise errors of many kinds
                 self._report_down(scene, server, error)
 
-    def _draw(self, scene: _Scene, server: _Server, connection: Connection) -> None:
+    def _draw(self, scene: _Scene, server: _Server, connection: CameraServer) -> None:
         for view in TRIAL_VIEWS:
             _fetch(connection, view)
         self._report_up(server)
@@ -186,7 +186,7 @@ def _view_of(views: Views, item: int) -> CameraRequest:
     )
 
 
-def _fetch(connection: Connection, view: CameraRequest) -> np.ndarray:
+def _fetch(connection: CameraServer, view: CameraRequest) -> np.ndarray:
     """The view's picture at its size, asked for again while it comes stale or empty."""
     asks = 0
     while True:

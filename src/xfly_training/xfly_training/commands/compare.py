@@ -14,7 +14,7 @@ Z = 1.96  # standard errors in a 95% interval
 
 
 @dataclass(frozen=True)
-class Options:
+class CompareOptions:
     """Compare two runs flight by flight, on the same tasks."""
 
     first: tyro.conf.Positional[Path]
@@ -24,7 +24,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> int:
-    options = parse(Options, "compare", arguments)
+    options = parse(CompareOptions, "compare", arguments)
     runs = read_records(options.first), read_records(options.second)
     unpaired = sorted(runs[0].keys() ^ runs[1].keys())
     require(

@@ -26,7 +26,7 @@ BUILT_IN = ("checkpoint", "expert", "still", "straight")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(World):
+class EvalOptions(World):
     """Score a policy: fly each task once, and average over where it would first have stopped."""
 
     checkpoint: Path | None = None
@@ -87,7 +87,7 @@ class Options(World):
 
 
 def main(arguments: list[str]) -> int:
-    options = parse(Options, "eval", arguments)
+    options = parse(EvalOptions, "eval", arguments)
     _protect_inputs(options)
     if options.data:
         return _score_data(options)
@@ -106,7 +106,7 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _protect_inputs(options: Options) -> None:
+def _protect_inputs(options: EvalOptions) -> None:
     outputs = options.json, options.flights, options.report
     require_apart(*outputs, trajectories=options.trajectories)
     require_apart(*outputs, tasks=options.tasks, data=options.data, landmarks=options.landmarks)
@@ -118,8 +118,8 @@ def _protect_inputs(options: Options) -> None:
         require_apart(*outputs, checkpoint=[folder / CONFIG, folder / WEIGHTS])
 
 
-def _report(options: Options, path: Path, tasks: list[Task], flights: dict[str, list[Flight]]) -> None:
-    from xfly_training.reports.failures import Replay, fly_command
+def _report(options: EvalOptions, path: Path, tasks: list[Task], flights: dict[str, list[Flight]]) -> None:
+    from xfly_training.reports.failures import Rerun, fly_command
     from xfly_training.reports.page import write_report
 
     assert options.tasks
@@ -133,10 +133,10 @@ def _report(options: Options, path: Path, tasks: list[Task], flights: dict[str, 
         about += f" It decides every {options.k} controls, with seed {options.seed}."
     can_fly_again = options.subject == "checkpoint" and world and world.has_pixels
     command = fly_command(options, options.chosen_checkpoint, options.k) if can_fly_again else ()
-    write_report(path, tasks, flights, radius, about, world, Replay(options.seed, command))
+    write_report(path, tasks, flights, radius, about, world, Rerun(options.seed, command))
 
 
-def _score_data(options: Options) -> int:
+def _score_data(options: EvalOptions) -> int:
     require(not options.tasks, "give --tasks or --data, not both")
     require(options.policy == "checkpoint", f"--data scores a checkpoint, not --policy {options.policy}")
     from xfly_policy.policy import Policy
@@ -161,7 +161,7 @@ def _score_data(options: Options) -> int:
     return 0
 
 
-def _flights(options: Options, tasks: list[Task]) -> dict[str, list[Flight]]:
+def _flights(options: EvalOptions, tasks: list[Task]) -> dict[str, list[Flight]]:
     """The policy's flights, and after them the baselines' if there is to be a report."""
     from xfly_training.rollout import baselines
 
@@ -196,14 +196,14 @@ def _flights(options: Options, tasks: list[Task]) -> dict[str, list[Flight]]:
         return {name: fly(name) for name in dict.fromkeys([options.subject, *beside])}
 
 
-def _needs_simulator(options: Options, tasks: list[Task]) -> bool:
+def _needs_simulator(options: EvalOptions, tasks: list[Task]) -> bool:
     """For frames, or for collisions, which OpenFly's scenes do not check."""
     if options.subject == "checkpoint" or names_a_class(options.subject):
         return True
     return options.subject != "still" and not all(task.scene.startswith("env_") for task in tasks)
 
 
-def _fly_own_policy(options: Options, tasks: list[Task], simulator: Simulator) -> list[Flight]:
+def _fly_own_policy(options: EvalOptions, tasks: list[Task], simulator: Simulator) -> list[Flight]:
     from xfly_training.engine.progress import progress_bars
     from xfly_training.rollout.deciders import fly_decider
 
@@ -215,7 +215,9 @@ def _fly_own_policy(options: Options, tasks: list[Task], simulator: Simulator) -
     return flights
 
 
-def _fly_checkpoint(options: Options, tasks: list[Task], simulator: Simulator, device: str) -> list[Flight]:
+def _fly_checkpoint(
+    options: EvalOptions, tasks: list[Task], simulator: Simulator, device: str
+) -> list[Flight]:
     from xfly_policy.policy import Policy
     from xfly_training.engine.progress import progress_bars
     from xfly_training.evaluation import evaluate
@@ -250,7 +252,7 @@ def _fly_checkpoint(options: Options, tasks: list[Task], simulator: Simulator, d
     return flights
 
 
-def _journal(options: Options, tasks: list[Task], device: str) -> Path:
+def _journal(options: EvalOptions, tasks: list[Task], device: str) -> Path:
     from xfly_policy.checkpoint import fingerprint, folder_of
 
     weights = fingerprint(folder_of(options.chosen_checkpoint))

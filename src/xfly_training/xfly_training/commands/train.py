@@ -11,7 +11,7 @@ from xfly_training.job import Job
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Job):
+class TrainOptions(Job):
     __doc__ = Job.__doc__
 
     stage: tyro.conf.Positional[Literal["bc", "dagger", "grpo", "all"]] = "all"
@@ -19,7 +19,7 @@ class Options(Job):
 
 
 def main(arguments: list[str]) -> int:
-    options = parse(Options, "train", arguments)
+    options = parse(TrainOptions, "train", arguments)
     from xfly_training.engine.progress import progress_bars
     from xfly_training.training import train
 

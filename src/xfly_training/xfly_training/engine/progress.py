@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
 
-SHOWN_FIGURES = ("loss", "reward", "sr")
+SHOWN_METRICS = ("loss", "reward", "sr")
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def progress_bars(shown: bool = True) -> Iterator[Callable[[str, int, int, dict[
         if name not in bars:
             progress.start()
             bars[name] = progress.add_task(name, metrics="")
-        text = "  ".join(f"{key} {metrics[key]:.3g}" for key in SHOWN_FIGURES if key in metrics)
+        text = "  ".join(f"{key} {metrics[key]:.3g}" for key in SHOWN_METRICS if key in metrics)
         progress.update(bars[name], completed=step, total=steps, metrics=text)
 
     try:

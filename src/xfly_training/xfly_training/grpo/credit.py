@@ -60,7 +60,7 @@ def assign_credit(groups: Groups, settings: Grpo) -> tuple[Credit, Results]:
         executed * (acted & ~groups.invalid),
     )
     reward, success, collision = (
-        figure[free].reshape(len(kept), -1) for figure in (returns[:, 0], rewards.success, flights.collided)
+        values[free].reshape(len(kept), -1) for values in (returns[:, 0], rewards.success, flights.collided)
     )
     return credit, Results(reward, success, collision, kept)
 

@@ -27,7 +27,7 @@ from xfly_training.grpo.transitions import Transitions
 from xfly_training.rollout.flight_batch import FlightBatch
 from xfly_training.rollout.flying import fly
 
-# From noise, memories and kicks to the chunk, and to the `states` and `invalid` of a `Reading`.
+# From noise, memories and exploration noise to the chunk, and to the `states` and `invalid` of a `Reading`.
 Solver = Callable[[Tensor, list[KVCache], Tensor], tuple[Tensor, Tensor, Tensor]]
 
 
@@ -53,7 +53,7 @@ class Reading:
     depths: np.ndarray  # (N,)
     frames: Tensor  # (N, fast_tokens, fast_width)
     states: Tensor  # (N, S, 8, 4): the chunk before each stochastic step
-    kicks: Tensor  # (N, S, 8, 4): the noise that the step added
+    exploration: Tensor  # (N, S, 8, 4): the noise that the step added
     invalid: Tensor  # (N,) bool
 
 
@@ -61,7 +61,7 @@ def solver(policy: Policy, transitions: Transitions) -> Solver:
     """The flow with its stochastic steps. One that is kept replays them as CUDA graphs."""
     controller = policy.network.controller
 
-    def solve(noise: Tensor, memories: list[KVCache], kicks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def solve(noise: Tensor, memories: list[KVCache], exploration: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         states = []
 
         def step(number: int, chunk: Tensor, velocity: Tensor) -> Tensor:
@@ -70,7 +70,7 @@ def solver(policy: Policy, transitions: Transitions) -> Solver:
                 return chunk + velocity / controller.steps
             states.append(chunk)
             with torch.autocast(noise.device.type, enabled=False):
-                return transitions.mean(chunk, velocity, stochastic) + kicks[:, stochastic]
+                return transitions.mean(chunk, velocity, stochastic) + exploration[:, stochastic]
 
         chunk = controller.sample(noise, memories, step)
         invalid = ~chunk.isfinite().flatten(1).all(dim=1)
@@ -94,7 +94,7 @@ def fly_groups(
     seeds = rng.integers(2**31, size=len(tasks))  # a group shares its light, and where each flow starts
     draws = torch.Generator(policy.device).manual_seed(int(rng.integers(2**62)))
     white = torch.randn(*shape, settings.exploration.steps, CHUNK, 4, generator=draws, device=policy.device)
-    kicks = transitions.kicks(white)
+    exploration = transitions.exploration_noise(white)
     # A logit beats a logistic draw with the chance sigmoid(logit).
     stop_above = rng.logistic(scale=settings.temperature, size=shape)
     overriding = np.arange(shape[0]) % size >= size - settings.overriding
@@ -108,7 +108,7 @@ def fly_groups(
     parts, readings = [], []
     for own in ranks.batches(len(tasks), max(flights_at_once(policy) // size, 1)):
         first = own.start * size
-        recorder, ends = _Recorder(solve, kicks, first), partial(finished, first)
+        recorder, ends = _Recorder(solve, exploration, first), partial(finished, first)
         parts.append(
             fly(policy, simulator, tasks[own], seeds[own], settings.k, ends, None, recorder.sampler, size)
         )
@@ -127,18 +127,18 @@ def fly_groups(
 class _Recorder:
     """A rollout's sampler. It notes what the pilot saw at each decision, and each stochastic step."""
 
-    def __init__(self, solve: Solver, kicks: Tensor, first: int) -> None:
-        self.solve, self.kicks, self.first = solve, kicks, first
+    def __init__(self, solve: Solver, exploration: Tensor, first: int) -> None:
+        self.solve, self.exploration, self.first = solve, exploration, first
         self.decisions: list[Reading] = []  # one for each depth
 
     def sampler(self, pilot: Pilot, rows: np.ndarray, depth: int) -> Sampler:
         def sample(noise: Tensor, memories: list[KVCache]) -> Tensor:
             assert pilot.slow is not None
             attempts, depths = self.first + rows, np.full_like(rows, depth)
-            kicks = self.kicks[to_device(attempts, noise.device), depth]
-            chunk, states, invalid = self.solve(noise, memories, kicks)
+            exploration = self.exploration[to_device(attempts, noise.device), depth]
+            chunk, states, invalid = self.solve(noise, memories, exploration)
             read = pilot.slow, pilot.keyframe_slots, pilot.slow_rows
-            self.decisions.append(Reading(*read, attempts, depths, pilot.frame, states, kicks, invalid))
+            self.decisions.append(Reading(*read, attempts, depths, pilot.frame, states, exploration, invalid))
             return chunk
 
         return sample
@@ -156,6 +156,6 @@ def _joined(parts: list[Reading]) -> Reading:
     }
     tensors = {
         name: torch.cat([getattr(part, name) for part in parts])
-        for name in ("frames", "states", "kicks", "invalid")
+        for name in ("frames", "states", "exploration", "invalid")
     }
     return Reading(parts[0].slow, parts[0].keyframe_steps, **arrays, **tensors)

@@ -74,16 +74,16 @@ class Replay:
             to_device(reading.contexts[chosen[:, 0]], policy.device),
         )
         slow = SlowTokens._make(None if part is None else part[contexts] for part in reading.slow)
-        frames, kicks = reading.frames[index], reading.kicks[index]
+        frames, exploration = reading.frames[index], reading.exploration[index]
         states = reading.states[index].masked_fill(reading.invalid[index, None, None, None], 0)
         steps = flights.k * reading.depths[rows]
         tracks = flights.tracks[reading.attempts[rows], : steps.max() + 1]
         taken = np.tile(reading.keyframe_steps, (len(steps), 1))
         motion = observe_motion(tracks, steps, taken, policy.config, policy.device)
-        return Observation(frames, slow, motion), states, kicks, to_device(steps > 0, policy.device)
+        return Observation(frames, slow, motion), states, exploration, to_device(steps > 0, policy.device)
 
     def _learn(
-        self, observation: Observation, states: Tensor, kicks: Tensor, legal: Tensor, credit: Tensor
+        self, observation: Observation, states: Tensor, exploration: Tensor, legal: Tensor, credit: Tensor
     ) -> Tensor:
         policy, transitions = self.policy, self.transitions
         control_weight, stop_weight, kl_weight, executed = credit
@@ -99,9 +99,11 @@ class Replay:
 
         mean, heads = decide(policy.network)
         logit = heads.stop_logit
-        # The step reached its mean plus its kick. Taking that mean from this pass, not from the rollout,
+        # The step reached its mean plus its noise. Taking that mean from this pass, not from the rollout,
         # keeps their bf16 rounding, which is as large as the fast modes' noise, out of the gradient.
-        loss = control_weight @ transitions.log_density(mean.detach() + kicks, mean) + stop_weight @ logit
+        loss = (
+            control_weight @ transitions.log_density(mean.detach() + exploration, mean) + stop_weight @ logit
+        )
         divergence = loss.new_zeros(())
         if self.reference:
             with torch.no_grad():

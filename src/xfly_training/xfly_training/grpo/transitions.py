@@ -41,7 +41,7 @@ class Transitions:
             to_device(array, device) for array in (times, root, covariance, precisions)
         )
 
-    def kicks(self, white: Tensor) -> Tensor:
+    def exploration_noise(self, white: Tensor) -> Tensor:
         """(..., S, 8, 4) standard normal draws to the noise of each step."""
         return self.root @ white
 

@@ -26,7 +26,7 @@ flown, and the view at even steps from the start to the end."""
 
 
 @dataclass(frozen=True)
-class Replay:
+class Rerun:
     """What it takes to see a flight again."""
 
     seed: int = 0  # the evaluation's, which chose each route's light
@@ -39,20 +39,20 @@ def failures_section(
     scores: Sequence[dict[str, float]],
     radius: float,
     world: WorldSource | None,
-    replay: Replay | None,
+    rerun: Rerun | None,
 ) -> str:
     failed = [index for index, scored in enumerate(scores) if _has_failed(scored)]
     if not failed:
         return "<h2>Failures</h2>\n<p>No flight failed.</p>\n"
     worst = sorted(failed, key=lambda index: _merit(scores[index]))[:WORST]
-    replay, figures = replay or Replay(), []
+    rerun, figures = rerun or Rerun(), []
     with ExitStack() as stack:
         simulator = stack.enter_context(closing(world.simulator())) if world and world.has_pixels else None
         for index in worst:
             task, flight = tasks[index], flights[index]
             pictures = flight_map(task, flight, radius, world) + altitude_plot(task, flight)
-            pictures += _frames(task, flight, simulator, replay.seed) if simulator else ""
-            caption = _caption(task, scores[index]) + _command(replay, index)
+            pictures += _frames(task, flight, simulator, rerun.seed) if simulator else ""
+            caption = _caption(task, scores[index]) + _command(rerun, index)
             figures.append(f"<figure>{pictures}<figcaption>{caption}</figcaption></figure>\n")
     return (
         f"<h2>Failures</h2>\n<p>The worst {len(worst)} of {len(failed)}. {_KEY}</p>\n"
@@ -98,10 +98,10 @@ def _caption(task: Task, scored: dict[str, float]) -> str:
     return caption
 
 
-def _command(replay: Replay, index: int) -> str:
-    if not replay.command:
+def _command(rerun: Rerun, index: int) -> str:
+    if not rerun.command:
         return ""
-    return f"<p><code>{escape(shlex.join([*replay.command, '--index', str(index)]))}</code></p>"
+    return f"<p><code>{escape(shlex.join([*rerun.command, '--index', str(index)]))}</code></p>"
 
 
 def fly_command(world: World, checkpoint: Path, k: int) -> tuple[str, ...]:

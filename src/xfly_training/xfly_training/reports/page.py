@@ -11,7 +11,7 @@ from xfly_core.files import atomic
 from xfly_core.tasks import Task
 from xfly_sim_bridge.world import WorldSource
 from xfly_training.metrics import SOON, score
-from xfly_training.reports.failures import Replay, failures_section
+from xfly_training.reports.failures import Rerun, failures_section
 from xfly_training.reports.outcomes import OUTCOMES
 from xfly_training.rollout.flight import Flight
 
@@ -60,7 +60,7 @@ def write_report(
     radius: float,
     about: str,
     world: WorldSource | None,
-    replay: Replay | None = None,
+    rerun: Rerun | None = None,
 ) -> None:
     """The first of the named `flights` is the subject, and the rest are baselines. `world` draws the maps."""
     scores = {
@@ -69,7 +69,7 @@ def write_report(
     }
     subject = next(iter(flights))
     own = scores[subject]
-    failures = failures_section(tasks, flights[subject], own, radius, world, replay)
+    failures = failures_section(tasks, flights[subject], own, radius, world, rerun)
     failed = round(sum(scored["failed"] for scored in own))
     warning = f"<b>{failed} of the flights broke off, which counts against the score.</b>" if failed else ""
     page = f"""<!doctype html>

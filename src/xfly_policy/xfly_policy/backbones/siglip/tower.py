@@ -45,7 +45,7 @@ class Layers:
         return norm.to(self.device)
 
 
-class Block:
+class TowerBlock:
     def __init__(self, block: Any, layers: Layers) -> None:
         attention = block.self_attn
         parts = attention.q_proj, attention.k_proj, attention.v_proj
@@ -104,7 +104,7 @@ class Tower:
     def __init__(self, vision: Any, layers: Layers) -> None:
         convolution = vision.embeddings.patch_embedding
         self.project = layers.floats(convolution.weight.flatten(1), convolution.bias)
-        self.blocks = [Block(block, layers) for block in vision.encoder.layers]
+        self.blocks = [TowerBlock(block, layers) for block in vision.encoder.layers]
         self.head = Head(vision, layers)
         table = vision.embeddings.position_embedding.weight.to(layers.device)
         self._table = table.T.unflatten(1, (round(len(table) ** 0.5), -1))[None]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from xfly_sim_bridge.embedded.city import appearance, solids
 from xfly_sim_bridge.embedded.city.outlines import Outlines
@@ -27,6 +28,11 @@ class Scene:
     size: np.ndarray  # (B,) index into appearance.SIZES
     ground: np.ndarray  # (rows, columns) of ground.TEXEL
     geometry: Geometry  # what `raycast` and `clearance` take
+
+    def footprint(self, building: int) -> shapely.Geometry:
+        first, end = self.footprints.first[building : building + 2]
+        walls = self.footprints.walls[first:end]
+        return shapely.build_area(shapely.multilinestrings(walls.reshape(-1, 2, 2)))
 
 
 def build_scene(

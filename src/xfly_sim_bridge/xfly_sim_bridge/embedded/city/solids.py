@@ -33,19 +33,19 @@ class Geometry(NamedTuple):
     ceiling: np.float32  # the highest top
 
 
-class Part(NamedTuple):
+class Solids(NamedTuple):
     solids: np.ndarray
     walls: np.ndarray  # (W, 4)
 
 
-def buildings(footprints: Outlines, height: np.ndarray, rgb: np.ndarray, facade: np.ndarray) -> Part:
+def buildings(footprints: Outlines, height: np.ndarray, rgb: np.ndarray, facade: np.ndarray) -> Solids:
     return _prisms(footprints, 0, height, rgb, np.arange(len(height)), facade)
 
 
-def roof_features(roof: np.ndarray, centre: np.ndarray, room: np.ndarray, height: np.ndarray) -> list[Part]:
+def roof_features(roof: np.ndarray, centre: np.ndarray, room: np.ndarray, height: np.ndarray) -> list[Solids]:
     """Larger than life, so that they show in a small frame from 100 m."""
 
-    def tier(feature: int, sides: int, radius: float, base: float, top: float, rgb: ArrayLike) -> Part:
+    def tier(feature: int, sides: int, radius: float, base: float, top: float, rgb: ArrayLike) -> Solids:
         owner = np.flatnonzero(roof == feature)
         angle = (np.arange(sides) + 0.5) * 2 * np.pi / sides
         ring = walls_of(radius * np.stack([np.cos(angle), np.sin(angle)], axis=1))
@@ -65,13 +65,13 @@ def roof_features(roof: np.ndarray, centre: np.ndarray, room: np.ndarray, height
     ]
 
 
-def trees(positions: np.ndarray, random: np.random.RandomState) -> Part:
+def trees(positions: np.ndarray, random: np.random.RandomState) -> Solids:
     radius = random.uniform(2.8, 4.8, len(positions))
     rgb = random.uniform((44, 88, 38), (78, 118, 54), (len(positions), 3))
     return _spheres(positions, 0.8 * radius, radius, rgb, -1)
 
 
-def index(parts: Sequence[Part], extent: tuple[float, float]) -> Geometry:
+def index(parts: Sequence[Solids], extent: tuple[float, float]) -> Geometry:
     """List the solids under each grid cell that they touch."""
     solids = np.concatenate([part.solids for part in parts], dtype=SOLID)
     walls = np.concatenate([part.walls for part in parts])
@@ -105,21 +105,23 @@ def _solids(centre: np.ndarray, rgb: ArrayLike, **fields: ArrayLike) -> np.ndarr
 
 def _prisms(
     outlines: Outlines, base: ArrayLike, top: ArrayLike, rgb: ArrayLike, owner: ArrayLike, surface: ArrayLike
-) -> Part:
+) -> Solids:
     walls, first = outlines
     centre = np.mean(outlines.bounds(), axis=0)
     reach = np.linalg.norm(walls[:, :2] - np.repeat(centre, np.diff(first), axis=0), axis=1)
     radius = np.maximum.reduceat(reach, first[:-1]) + 0.01
     solids = _solids(centre, rgb, radius=radius, base=base, top=top, building=owner, surface=surface)
     solids["first_wall"], solids["end_wall"] = first[:-1], first[1:]
-    return Part(solids, walls)
+    return Solids(solids, walls)
 
 
-def _spheres(centre: np.ndarray, z: np.ndarray, radius: np.ndarray, rgb: ArrayLike, owner: ArrayLike) -> Part:
+def _spheres(
+    centre: np.ndarray, z: np.ndarray, radius: np.ndarray, rgb: ArrayLike, owner: ArrayLike
+) -> Solids:
     solids = _solids(
         centre, rgb, radius=radius, base=z - radius, top=z + radius, building=owner, surface=FEATURE
     )
-    return Part(solids, np.empty((0, 4), np.float32))
+    return Solids(solids, np.empty((0, 4), np.float32))
 
 
 @cached_njit()

@@ -60,7 +60,7 @@ def _draw(
 _drawing = threading.Lock()  # Numba's own thread pool aborts the process if two callers enter it
 
 
-class Cpu:
+class CpuRayCaster:
     def hold(self, arrays: Arrays) -> None:
         self.arrays = arrays
 

@@ -52,7 +52,7 @@ class _Tile:
 
 def read_tileset(path: Path, sources: Sources, budget: int = TRIANGLE_BUDGET) -> Tileset:
     try:
-        reader = _Reader(sources)
+        reader = _TileReader(sources)
         root = _root_of(sources.read(path), path, _Tile({}, (), np.eye(4), "y", adds=False))
         parts = reader.refined(root, budget)
         require(parts or not reader.left_out, f"no tile could be read; {''.join(reader.left_out[:1])}")
@@ -84,7 +84,7 @@ def _centre(root: _Tile) -> np.ndarray:
     return (root.matrix @ [*(volume.get("box") or volume["sphere"])[:3], 1])[:3]
 
 
-class _Reader:
+class _TileReader:
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
         self.left_out: list[str] = []

@@ -40,7 +40,7 @@ def _draw_strip(
             depth[index, row, column] = away
 
 
-class Cpu:
+class CpuRasteriser:
     def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
         self.threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]

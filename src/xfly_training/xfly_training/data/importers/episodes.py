@@ -25,7 +25,7 @@ Picture = tuple[int, Callable[[], tuple[np.ndarray, Camera]]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class EpisodePlan:
     span: Span
     poses: np.ndarray  # (controls + 1, 4)
     frames: dict[int, int]  # a step, and the place of its picture
@@ -48,7 +48,7 @@ def table_spans(ranges: Sequence[TimeRange], zero: float, last: float | None) ->
 
 def plan_episodes(
     source: str, timeline: Timeline, spans: Iterable[Span], options: ImportOptions
-) -> Generator[Skip, None, list[Plan]]:
+) -> Generator[Skip, None, list[EpisodePlan]]:
     """Yield what is lost from the spans, and return the plans of the rest."""
     plans = []
     for span in spans:
@@ -64,7 +64,7 @@ def plan_episodes(
 
 
 def store_episodes(
-    plans: Sequence[Plan],
+    plans: Sequence[EpisodePlan],
     pictures: Callable[[set[int]], Iterable[Picture]],
     options: ImportOptions,
     part: PartWriter,
@@ -92,7 +92,7 @@ def store_episodes(
             part.add_episode(episode, [frame.location for frame in frames.values()])
 
 
-def _plan(timeline: Timeline, span: Span, options: ImportOptions) -> tuple[Plan, str]:
+def _plan(timeline: Timeline, span: Span, options: ImportOptions) -> tuple[EpisodePlan, str]:
     """An episode's poses and frames, and what was lost from its span, if anything."""
     require(not span.flaw, span.flaw)
     require(
@@ -113,7 +113,7 @@ def _plan(timeline: Timeline, span: Span, options: ImportOptions) -> tuple[Plan,
     poses = flight.at(cuts)
     poses[:, 3] = wrap_angle(poses[:, 3])
     places = dict(zip(steps.tolist(), frames.places[rows[steps]].tolist(), strict=True))
-    plan = Plan(replace(span, stopped=span.stopped and not fault), poses, places)
+    plan = EpisodePlan(replace(span, stopped=span.stopped and not fault), poses, places)
     if fault:
         return plan, f"all after {fault} is left out; the {len(cuts) - 1} controls before have no STOP label"
     if (blind := np.diff([*steps, len(cuts)]).max() - 1) >= CHUNK / 2:

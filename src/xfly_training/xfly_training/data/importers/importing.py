@@ -19,16 +19,16 @@ from xfly_training.data.importers.bags.bag_import import import_bag
 from xfly_training.data.importers.bags.files import Bag
 from xfly_training.data.importers.openfly_import import frames_root, import_routes
 from xfly_training.data.importers.options import ImportOptions
-from xfly_training.data.importers.sources import ANNOTATION_SUFFIXES, Sources, find_sources
+from xfly_training.data.importers.sources import ANNOTATION_SUFFIXES, ImportSources, find_sources
 from xfly_training.data.importers.time_ranges import TimeRange, read_time_ranges
-from xfly_training.data.importers.videos.video_import import Video, import_video
+from xfly_training.data.importers.videos.video_import import LoggedVideo, import_video
 from xfly_training.data.training_set import MANIFEST, PartWriter, Skip, write_manifest
 
 ROUTES_PER_PART = 256
 
 
 @dataclass(frozen=True)
-class _Job:
+class _PartJob:
     identity: object  # all that its part depends on, besides the options
     fill: Callable[[PartWriter], Iterable[Skip]]
 
@@ -65,7 +65,7 @@ def import_data(options: ImportOptions) -> dict:
     return summary
 
 
-def _write_parts(jobs: Sequence[_Job], folder: Path, options: ImportOptions) -> list[str]:
+def _write_parts(jobs: Sequence[_PartJob], folder: Path, options: ImportOptions) -> list[str]:
     parts: list[str] = []
     console = Console(stderr=True)
     for job in track(jobs, "Importing", console=console, transient=True, disable=not console.is_terminal):
@@ -84,7 +84,7 @@ def _remove_parts(folder: Path, keep: Sequence[str]) -> None:
             file.unlink()
 
 
-def _require_apart(sources: Sources, options: ImportOptions) -> None:
+def _require_apart(sources: ImportSources, options: ImportOptions) -> None:
     require_apart(
         options.json,
         options.out,
@@ -99,9 +99,9 @@ def _require_apart(sources: Sources, options: ImportOptions) -> None:
         require(not is_ours, f"{options.json} would replace a file of the new training set")
 
 
-def _flight_jobs(sources: Sources, options: ImportOptions) -> Iterator[_Job]:
-    flights: list[Bag | Video] = [*sources.bags, *sources.videos]
-    rows: dict[Bag | Video, list[TimeRange]] = {flight: [] for flight in flights}
+def _flight_jobs(sources: ImportSources, options: ImportOptions) -> Iterator[_PartJob]:
+    flights: list[Bag | LoggedVideo] = [*sources.bags, *sources.videos]
+    rows: dict[Bag | LoggedVideo, list[TimeRange]] = {flight: [] for flight in flights}
     for row in read_time_ranges(options.table) if options.table else ():
         named = [flight for flight in rows if not row.bag or row.bag in flight.aliases]
         require(named, f"{options.table} names the bag {row.bag!r}, which is not among the paths")
@@ -113,14 +113,14 @@ def _flight_jobs(sources: Sources, options: ImportOptions) -> Iterator[_Job]:
     for flight, ranges in rows.items():
         identity = (list(map(_version, flight.files)), ranges)
         if isinstance(flight, Bag):
-            yield _Job(identity, partial(import_bag, flight, ranges, options))
+            yield _PartJob(identity, partial(import_bag, flight, ranges, options))
         else:
-            yield _Job(identity, partial(import_video, flight, ranges, options))
+            yield _PartJob(identity, partial(import_video, flight, ranges, options))
     if sources.skipped:
-        yield _Job(sources.skipped, lambda _: sources.skipped)
+        yield _PartJob(sources.skipped, lambda _: sources.skipped)
 
 
-def _route_jobs(file: Path, options: ImportOptions) -> Iterator[_Job]:
+def _route_jobs(file: Path, options: ImportOptions) -> Iterator[_PartJob]:
     with file.open("rb") as stream:
         require(
             file.suffix in ANNOTATION_SUFFIXES or b"image_path" in stream.read(1 << 16),
@@ -133,7 +133,7 @@ def _route_jobs(file: Path, options: ImportOptions) -> Iterator[_Job]:
         else:
             routes.append(item)
     if bad:
-        yield _Job(_version(file), lambda _: bad)
+        yield _PartJob(_version(file), lambda _: bad)
     if routes:
         scenes = {route.task.scene for route in routes}
         root = options.frames or frames_root(file, scenes)
@@ -142,7 +142,7 @@ def _route_jobs(file: Path, options: ImportOptions) -> Iterator[_Job]:
         for first in range(0, len(routes), ROUTES_PER_PART):
             share = routes[first : first + ROUTES_PER_PART]
             fill = partial(import_routes, share, root, options.radius or SUCCESS_RADIUS)
-            yield _Job((_version(file), first), fill)
+            yield _PartJob((_version(file), first), fill)
 
 
 def _version(file: Path) -> tuple:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xfly_core.errors import InputError, require
-from xfly_core.frames import Body, Frames, World, find_frames, named_world, rotation_matrices
+from xfly_core.frames import Axes, Body, World, find_frames, named_world, rotation_matrices
 
 FORWARD_SHARE = 0.6  # of its level travel, a vehicle must fly ahead for that to show where its nose is
 GROUND = 1.0  # metres from zero at which a vehicle may stand
@@ -27,7 +27,7 @@ class FrameTrack:
     places: np.ndarray  # (M,) where its source finds each picture
 
 
-def upright_poses(rows: np.ndarray, frames: Frames) -> np.ndarray:
+def upright_poses(rows: np.ndarray, frames: Axes) -> np.ndarray:
     """Rows that open with x, y, z and a quaternion, as (N, 4) upright poses."""
     return frames.upright(rows[:, :3], rotation_matrices(rows[:, 3:7]))[:, :4]
 
@@ -39,19 +39,19 @@ def recorded_frames(
     topic: str = "",
     world_axes: World | None = None,
     body_axes: Body | None = None,
-) -> Frames:
+) -> Axes:
     """The frames of such rows: those that the user gives, or else as names, gravity and the motion tell."""
     if body_axes:
-        return Frames(world_axes or named_world(world, topic) or "enu", body_axes)
+        return Axes(world_axes or named_world(world, topic) or "enu", body_axes)
     rotations = rotation_matrices(rows[:, 3:7])
     try:
         frames = find_frames(rotations, world_axes or world, body, topic)
         require(
-            frames != Frames() or not _turns_about_a_level_axis(frames.upright(rows[:, :3], rotations)),
+            frames != Axes() or not _turns_about_a_level_axis(frames.upright(rows[:, :3], rotations)),
             f"the pose in frame {world!r} pitches but never turns, so that frame's z may not be up",
         )
     except InputError as error:
-        frames = Frames("enu", "optical")
+        frames = Axes("enu", "optical")
         if not (frames.fit(rotations) and flies_ahead(upright_poses(rows, frames)) > FORWARD_SHARE):
             raise InputError(f"{error}; --world-axes and --body-axes say what they are") from None
     return frames

@@ -8,23 +8,23 @@ from xfly_core.errors import InputError, require
 from xfly_training.data.importers.bags.files import STORAGE_NAME, Bag, group_into_bags
 from xfly_training.data.importers.options import ImportOptions
 from xfly_training.data.importers.videos.flight_logs import LOG_SUFFIXES
-from xfly_training.data.importers.videos.video_import import VIDEO_SUFFIXES, Video
+from xfly_training.data.importers.videos.video_import import VIDEO_SUFFIXES, LoggedVideo
 from xfly_training.data.training_set import Skip
 
 ANNOTATION_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 @dataclass
-class Sources:
+class ImportSources:
     bags: list[Bag] = field(default_factory=list)
-    videos: list[Video] = field(default_factory=list)
+    videos: list[LoggedVideo] = field(default_factory=list)
     annotations: list[Path] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
 
 
-def find_sources(options: ImportOptions) -> Sources:
+def find_sources(options: ImportOptions) -> ImportSources:
     """Each source once, however many paths and links lead to it."""
-    sources = Sources()
+    sources = ImportSources()
     found: dict[Path, Path] = {}
     for path in options.paths:
         require(path.exists(), f"{path} does not exist")
@@ -47,7 +47,7 @@ def find_sources(options: ImportOptions) -> Sources:
     return sources
 
 
-def _with_logs(videos: list[Path], logs: list[Path], options: ImportOptions) -> list[Video]:
+def _with_logs(videos: list[Path], logs: list[Path], options: ImportOptions) -> list[LoggedVideo]:
     for log in logs:
         require(log.is_file(), f"the flight log {log} does not exist")
     require(
@@ -55,12 +55,12 @@ def _with_logs(videos: list[Path], logs: list[Path], options: ImportOptions) -> 
         f"--video-start is for one video, but there are {len(videos)}",
     )
     if len(videos) == len(logs) == 1:
-        return [Video(videos[0], logs[0])]
+        return [LoggedVideo(videos[0], logs[0])]
     paired = []
     for video in videos:
         own = [log for log in logs if log.stem == video.stem] or _logs_beside(video, options.table)
         require(own, f"{video} has no flight log of the same name; name its log with --log")
-        paired.append(Video(video, own[0]))
+        paired.append(LoggedVideo(video, own[0]))
     for log in set(logs) - {video.log for video in paired}:
         raise InputError(
             f"{log} is neither a bag, an OpenFly annotation file nor the log of one of the videos"

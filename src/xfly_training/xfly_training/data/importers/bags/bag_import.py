@@ -12,8 +12,8 @@ from xfly_training.data.importers.bags.files import Bag
 from xfly_training.data.importers.bags.index import TF_TYPE, BagIndex, Series, index_bag
 from xfly_training.data.importers.bags.missions import mission_spans
 from xfly_training.data.importers.bags.pictures import BagPictures
-from xfly_training.data.importers.bags.transforms import TransformTree
-from xfly_training.data.importers.episodes import Plan, plan_episodes, store_episodes, table_spans
+from xfly_training.data.importers.bags.transforms import RecordedTransforms
+from xfly_training.data.importers.episodes import EpisodePlan, plan_episodes, store_episodes, table_spans
 from xfly_training.data.importers.options import ImportOptions
 from xfly_training.data.importers.time_ranges import TimeRange
 from xfly_training.data.importers.timeline import Span, Timeline
@@ -54,8 +54,8 @@ class _Recording:
         require(self._pose.stamps, self._pose.complaint())
         self._clocks = Clocks(self._pose, self.camera, options)
 
-    def plans(self) -> Generator[Skip, None, list[Plan]]:
-        plans: list[Plan] = []
+    def plans(self) -> Generator[Skip, None, list[EpisodePlan]]:
+        plans: list[EpisodePlan] = []
         runs = list(self._clocks.runs())
         piloted = self._ranges or self._options.instruction or not self._status
         if runs[1:] and piloted:
@@ -83,7 +83,7 @@ class _Recording:
         if pose.type != TF_TYPE:
             return pose
         camera_frame, _ = next(iter(self.camera.frames))
-        return TransformTree(self._bag, pose.topic).vehicle(options.tf_frames, camera_frame)
+        return RecordedTransforms(self._bag, pose.topic).vehicle(options.tf_frames, camera_frame)
 
     def _spans(self, timeline: Timeline, places: range) -> list[Span]:
         status = self._status

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from xfly_core.errors import require
-from xfly_core.frames import Frames, named_world
+from xfly_core.frames import Axes, named_world
 from xfly_training.data.importers.bags.index import Series
 from xfly_training.data.importers.options import ImportOptions
 from xfly_training.data.importers.poses import (
@@ -58,7 +58,7 @@ class Clocks:
                 )
                 poses[own] = upright_poses(values[own], frames)
                 piloted = options.instruction or options.table
-                if piloted and frames == Frames() and not (options.world_axes or named_world(names[0])):
+                if piloted and frames == Axes() and not (options.world_axes or named_world(names[0])):
                     require_above_ground(poses[own])
         return PoseTrack(pose.topic, self._stamps[rows], poses, frames=values[:, 7], resets=values[:, 8])
 

@@ -19,7 +19,7 @@ _LINK_TYPE = "geometry_msgs/msg/TransformStamped"
 STILL = 1e-6  # a link that changes by less is fixed, on whichever topic it came
 
 
-class TransformTree:
+class RecordedTransforms:
     """Each frame's link to its parent, as a series of poses."""
 
     def __init__(self, bag: Bag, topic: str) -> None:

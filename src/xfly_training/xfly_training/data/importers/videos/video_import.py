@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Video:
+class LoggedVideo:
     path: Path
     log: Path
 
@@ -47,7 +47,7 @@ class Video:
 
 
 def import_video(
-    video: Video, ranges: Sequence[TimeRange], options: ImportOptions, part: PartWriter
+    video: LoggedVideo, ranges: Sequence[TimeRange], options: ImportOptions, part: PartWriter
 ) -> Iterator[Skip]:
     """Add a video's episodes to a part, yielding what had to be left out."""
     try:
