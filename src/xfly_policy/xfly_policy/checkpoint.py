@@ -16,7 +16,7 @@ from xfly_core.files import atomic, write_json
 from xfly_core.validation import validated
 from xfly_policy.config import PolicyConfig
 
-FORMAT = 2
+FORMAT = 3
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 BUNDLED = {name: Path(__file__).with_name(name) for name in ("shipped", "open")}
 
@@ -25,8 +25,14 @@ def _format_1_to_2(fields: dict[str, Any]) -> dict[str, Any]:
     return {"reads": "instructions", "give_up_above": 0.5, "stop_bias": 0.0, **fields}
 
 
+def _format_2_to_3(fields: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(fields.get("network"), dict):
+        fields["network"].setdefault("controller_time_ratio", 1)
+    return fields
+
+
 # Each turns the fields of `config.json` into the next format's, which must fly exactly as they did.
-MIGRATIONS = [_format_1_to_2]
+MIGRATIONS = [_format_1_to_2, _format_2_to_3]
 
 
 def folder_of(name: Path | str | None) -> Path:

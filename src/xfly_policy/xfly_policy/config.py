@@ -65,6 +65,7 @@ class NetworkConfig:
     controller_width: Count = 256
     controller_heads: Count = 8
     controller_blocks: Count = 2
+    controller_time_ratio: Count = 4  # of the hidden layer that embeds flow time, to the controller's width
     flow_steps: Count = 6
 
     def __post_init__(self) -> None:
@@ -77,23 +78,15 @@ class NetworkConfig:
 class PolicyConfig:
     backbone: BackboneConfig = BackboneConfig()
     network: NetworkConfig = NetworkConfig()
-    control_scale: tuple[Positive, Positive, Positive, Positive] = (
-        3.0,
-        1.0,
-        1.0,
-        0.2,
-    )  # metres and radians in one network unit
+    # Metres and radians in one network unit.
+    control_scale: tuple[Positive, Positive, Positive, Positive] = (3.0, 1.0, 1.0, 0.2)
     noise_scale: Size = 1.0  # of the noise that the flow starts from in flight
     camera: Camera = Camera()  # noqa: RUF009 (frozen)
     fov_range: tuple[float, float] = (90.0, 90.0)  # degrees seen in training
     pitch_range: tuple[float, float] = (0.0, 0.0)
     reads: Literal["instructions", "steps"] = "instructions"  # whole, or one planned step at a time
-    give_up_above: PositiveShare = (
-        0.5  # the chance that the thing named is not there, for a network that searches
-    )
-    stop_bias: float = (
-        0.0  # added to the STOP logit in flight, where that differs from the calibration's world
-    )
+    give_up_above: PositiveShare = 0.5  # the chance that the thing named is absent, if the policy searches
+    stop_bias: float = 0.0  # added to the STOP logit in flight, where that differs from the calibration
     training: list[dict[str, Any]] = field(default_factory=list)  # one record per stage
 
 
@@ -123,6 +116,7 @@ POLICIES = {
             trail=True,
             controller_width=128,
             controller_heads=4,
+            controller_time_ratio=1,
         ),
         noise_scale=0.5,
     ),
@@ -131,7 +125,14 @@ POLICIES = {
             kind="maps", model="google/siglip2-base-patch16-224", layer=-1, keyframes=16, keyframe_period=8
         ),
         NetworkConfig(
-            width=192, heads=4, blocks=2, dropout=0.0, queries=0, controller_width=128, controller_heads=4
+            width=192,
+            heads=4,
+            blocks=2,
+            dropout=0.0,
+            queries=0,
+            controller_width=128,
+            controller_heads=4,
+            controller_time_ratio=1,
         ),
         control_scale=(2.0, 0.7, 0.7, 0.15),
         noise_scale=0.5,

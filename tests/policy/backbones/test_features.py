@@ -124,7 +124,8 @@ def test_the_papers_network_has_about_45m_parameters():
     paper = POLICIES["paper"]
     backbone = SimpleNamespace(config=paper.backbone, fast_tokens=784, fast_width=1024, slow_width=2560)
     network = TokenNetwork(paper.network, backbone)
-    assert sum(map(torch.numel, network.parameters())) == pytest.approx(45e6, rel=0.05)
+    assert sum(map(torch.numel, network.parameters())) == pytest.approx(45e6, abs=0.5e6)
+    assert sum(map(torch.numel, network.controller.parameters())) == pytest.approx(3.9e6, abs=0.05e6)
 
 
 def lose_a_weight(folder):

@@ -17,7 +17,14 @@ from xfly_training.rollout.flight_batch import FlightBatch
 
 FORWARD = (3.0, 0, 0, 0)
 NETWORK = NetworkConfig(
-    width=16, heads=2, blocks=1, queries=2, controller_width=8, controller_heads=2, controller_blocks=1
+    width=16,
+    heads=2,
+    blocks=1,
+    queries=2,
+    controller_time_ratio=1,
+    controller_width=8,
+    controller_heads=2,
+    controller_blocks=1,
 )
 
 

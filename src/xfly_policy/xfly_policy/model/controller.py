@@ -50,7 +50,8 @@ class Controller(nn.Module):
         self.width, self.steps = config.controller_width, config.flow_steps
         self.embed = nn.Linear(4, self.width)
         self.order = embedding(CHUNK, self.width, std=1.0)
-        self.time = nn.Sequential(mlp(self.width, self.width, self.width), nn.SiLU())
+        hidden = config.controller_time_ratio * self.width
+        self.time = nn.Sequential(mlp(self.width, hidden, self.width), nn.SiLU())
         self.blocks = nn.ModuleList(
             DitBlock(self.width, config.controller_heads, config.width)
             for _ in range(config.controller_blocks)
