@@ -39,7 +39,7 @@ def rows_of(finder: LandmarkFinder, frames: Iterable[Frame], seed: int) -> Itera
         for frame in from_start:
             seen = finder.survey(torch.from_numpy(frame.image[None]))
             for index in asked[:2] if frame.approaching else asked:
-                cues = finder.cues(seen, frame.camera.aspect, [frame.phrases[index]])
+                cues = finder.cues(seen, frame.camera.aspect, finder.queries([frame.phrases[index]]))
                 maps = {"match": match_chance(cues, seen.sky), "sky": seen.sky}
                 maps |= {f"cue_{name}": cue for name, cue in cues.items()}
                 yield {name: cells.view(GRID, GRID).numpy() for name, cells in maps.items()} | {

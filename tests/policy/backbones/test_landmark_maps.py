@@ -9,7 +9,8 @@ from transformers import BertConfig
 
 from xfly_core.errors import InputError
 from xfly_policy.backbones.siglip.candidates import cut_out, strongest_blobs
-from xfly_policy.backbones.siglip.colours import colour_shares, colours_in
+from xfly_policy.backbones.siglip.colour_words import colour_ranges, colours_in
+from xfly_policy.backbones.siglip.colours import colour_shares
 from xfly_policy.backbones.siglip.finder import LandmarkFinder
 from xfly_policy.backbones.siglip.int8 import Int8Linear
 from xfly_policy.backbones.siglip.loading import load_siglip
@@ -172,5 +173,5 @@ def test_paints_have_their_own_colour_and_little_of_any_other():
     }
     for index, paint in enumerate(paints.values()):
         pixels = pixels_of(torch.tensor(paint).expand(1, 56, 56, 3))[0]
-        shares = colour_shares(pixels, list(paints))[:, 0, 0]
+        shares = colour_shares(pixels, torch.from_numpy(colour_ranges(list(paints))))[:, 0, 0]
         assert shares.round().tolist() == np.eye(len(paints))[index].tolist()

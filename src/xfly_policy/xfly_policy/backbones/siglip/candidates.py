@@ -20,10 +20,10 @@ class Candidates(NamedTuple):
     covers: Tensor  # (B, K, cells) bool: the cells that it answers for
 
 
-def strongest_blobs(logits: Tensor, aspect: float) -> Candidates:
+def strongest_blobs(logits: Tensor, aspect: float | Tensor) -> Candidates:
     """Of (B, cells) maps."""
     cells = cell_centres(logits.device)
-    stretch = logits.new_tensor([aspect**0.5, aspect**-0.5])  # undoes the frame's squashing
+    stretch = aspect ** logits.new_tensor([0.5, -0.5])  # undoes the frame's squashing
     found = []
     for _ in range(CANDIDATES):
         peak, strongest = logits.max(dim=1)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -12,9 +13,10 @@ from xfly_policy.backbones.siglip.candidates import strongest_blobs
 from xfly_policy.backbones.siglip.colours import colour_shares
 from xfly_policy.backbones.siglip.loading import load_siglip
 from xfly_policy.backbones.siglip.looks import inspect, survey
-from xfly_policy.backbones.siglip.phrases import Phrases
+from xfly_policy.backbones.siglip.phrases import Phrases, Query
 from xfly_policy.backbones.siglip.quadtree import GRID, fine_detail
 from xfly_policy.backbones.siglip.sky import sky_chance
+from xfly_policy.backbones.siglip.text_tower import TextTower
 from xfly_policy.backbones.siglip.tower import PATCH, Layers, Tower
 
 FRAME = (GRID * PATCH, GRID * PATCH, 3)
@@ -39,9 +41,11 @@ class Survey(NamedTuple):
 
 class LandmarkFinder:
     def __init__(self, model: str, device: torch.device) -> None:
-        siglip, self.tokenizer = load_siglip(model)
+        siglip, tokenizer = load_siglip(model)
         self.device = device
-        self.phrases = Phrases(siglip.text_model, self.tokenizer, device)
+        self.text = TextTower(siglip.text_model, tokenizer)
+        self.phrases = Phrases(self.text.embed)
+        self.sky = torch.from_numpy(self.phrases.sky).to(device)
         self.tower = Tower(siglip.vision_model, Layers(device, int8=device.type == "cpu" and _has_vnni()))
 
     def maps(self, images: Tensor, aspect: float, phrases: Sequence[str]) -> Tensor:
@@ -50,8 +54,17 @@ class LandmarkFinder:
         `images` are (B, 448, 448, 3) uint8 frames of a scene `aspect` wide for 1 high, with a phrase each.
         """
         require(len(phrases) == len(images), f"there are {len(images)} frames but {len(phrases)} phrases")
+        return self.find(images, aspect, self.queries(phrases))
+
+    def queries(self, phrases: Sequence[str]) -> Query:
+        """With B rows in each field."""
+        fields = zip(*map(self.phrases.query, phrases), strict=True)
+        return Query(*(torch.from_numpy(np.stack(rows)).to(self.device) for rows in fields))
+
+    def find(self, images: Tensor, aspect: float | Tensor, queries: Query) -> Tensor:
+        """`maps`, from tensors alone. `xfly export` traces this, so nothing in it may branch on a value."""
         seen = self.survey(images)
-        match = match_chance(self.cues(seen, aspect, phrases), seen.sky)
+        match = match_chance(self.cues(seen, aspect, queries), seen.sky)
         match = match * _shows_something(seen.pixels)[:, None]
         return torch.stack([match, seen.sky], dim=1).unflatten(-1, (GRID, GRID))
 
@@ -62,20 +75,19 @@ class LandmarkFinder:
         )
         pixels = images.to(self.device).permute(0, 3, 1, 2).contiguous() / 127.5 - 1
         cells = survey(self.tower, pixels)
-        likeness = (cells @ self.phrases.sky).view(-1, GRID, GRID)
+        likeness = (cells @ self.sky).view(-1, GRID, GRID)
         return Survey(pixels, cells, sky_chance(pixels, likeness).flatten(1))
 
-    def cues(self, seen: Survey, aspect: float, phrases: Sequence[str]) -> Cues:
+    def cues(self, seen: Survey, aspect: float | Tensor, queries: Query) -> Cues:
         """All that the two sets of weights name."""
-        queries = [self.phrases.query(phrase) for phrase in phrases]
-        directions = torch.stack([query.direction for query in queries])[..., None]
+        directions = queries.direction[..., None]
         similarity = (seen.cells @ directions)[..., 0]
-        colours = [query.colours for query in queries]
+        lacking = torch.stack(list(map(_colour_lacking, seen.pixels, seen.sky, queries.colours)))
         cues = {
             "one": torch.ones_like(similarity),
             "similarity": similarity,
-            "colour_lacking": torch.stack(list(map(_colour_lacking, seen.pixels, seen.sky, colours))),
-            "colour_named": similarity.new_tensor(list(map(bool, colours)))[:, None].expand_as(similarity),
+            "colour_lacking": lacking * queries.colour_named,
+            "colour_named": queries.colour_named.expand_as(similarity),
         }
         rank = weighted(cues, RANKING)
         candidates = strongest_blobs(rank + torch.log(1 - seen.sky + 1e-6), aspect)
@@ -95,10 +107,8 @@ def weighted(cues: Cues, weights: dict[str, float]) -> Tensor:
     return torch.stack([weight * cues[name] for name, weight in weights.items()]).sum(dim=0)
 
 
-def _colour_lacking(pixels: Tensor, sky: Tensor, colours: list[str]) -> Tensor:
+def _colour_lacking(pixels: Tensor, sky: Tensor, colours: Tensor) -> Tensor:
     """For one frame: 0 where every colour is in the cell or beside it, and 1 where one is not."""
-    if not colours:
-        return torch.zeros_like(sky)
     shares = colour_shares(pixels, colours) * (1 - sky.view(GRID, GRID))
     around = (shares + F.max_pool2d(shares, 3, stride=1, padding=1)) / 2
     return 1 - (around.amin(dim=0).flatten() / FULL_COLOUR).clamp(max=1).sqrt()

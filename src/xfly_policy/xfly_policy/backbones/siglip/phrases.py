@@ -1,14 +1,13 @@
-"""Turns a landmark's phrase into what frames are compared with."""
+"""Turns a landmark's phrase into what frames are compared with. An export runs this without torch."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import torch
-import torch.nn.functional as F
-from torch import Tensor
+import numpy as np
 
-from xfly_policy.backbones.siglip.colours import colours_in
+from xfly_policy.backbones.siglip.colour_words import colour_ranges, colours_in
 
 PROMPTS = ("a photo of {}.", "a drone photo of a {} in the distance.")
 # A phrase's embedding is taken from the mean of these, which leaves what is particular to it.
@@ -17,9 +16,8 @@ ORDINARY = (
     *("building", "houses", "factory", "roof", "wall", "tower", "cars", "town"),
 )
 SKY = ("sky", "clouds")
-PROMPT_TOKENS = (
-    64  # the text tower reads its last position, so every prompt is padded to this, as in training
-)
+PROMPT_TOKENS = 64  # the text tower reads its last position, so each prompt is padded to this, as in training
+MOST_COLOURS = 4  # that are checked
 
 _RELATION = re.compile(
     r" (?:next to|beside|near|close to|by|behind|in front of|opposite|between|around|surrounded by|beyond"
@@ -29,8 +27,11 @@ _FEATURE = re.compile(r" with (?:the |an? )?(.+)")
 
 
 class Query(NamedTuple):
-    direction: Tensor  # (width,): its product with an image's unit embedding is a similarity in percent
-    colours: list[str]
+    """Float32 arrays whose shapes are the same for every phrase. The finder stacks them into tensors."""
+
+    direction: Any  # (width,): its product with an image's unit embedding is a similarity in percent
+    colours: Any  # (MOST_COLOURS, 6) ranges; spare rows repeat the others
+    colour_named: Any  # (1,): 1, or 0 if `colours` means nothing
 
 
 def subject_of(phrase: str) -> str:
@@ -40,12 +41,9 @@ def subject_of(phrase: str) -> str:
 
 
 class Phrases:
-    """The text tower stays on the CPU, and mapped from its file: only a few rows of its table are read."""
-
-    def __init__(self, text_tower: Any, tokenizer: Any, device: torch.device) -> None:
-        self._tower = text_tower
-        self._tokenizer = tokenizer
-        self._device = device
+    def __init__(self, embed: Callable[[list[str]], np.ndarray]) -> None:
+        """`embed` gives the (prompts, width) unit embeddings of prompts."""
+        self._embed = embed
         self._ordinary = self._mean_embedding(_prompts_in_turn(ORDINARY))
         self.sky = self._direction(_prompts_in_turn(SKY))
         self.query = lru_cache(maxsize=4096)(self._query)
@@ -55,21 +53,15 @@ class Phrases:
         prompts = [prompt.format(subject) for prompt in PROMPTS]
         if feature := _FEATURE.search(subject):  # what tells it from its neighbours counts once more
             prompts.append(PROMPTS[-1].format(feature[1]))
-        return Query(self._direction(prompts), colours_in(subject))
+        colours = colours_in(subject)
+        ranges = np.resize(colour_ranges(colours), (MOST_COLOURS, 6))
+        return Query(self._direction(prompts), ranges, np.array([bool(colours)], np.float32))
 
-    def _direction(self, prompts: list[str]) -> Tensor:
+    def _direction(self, prompts: list[str]) -> np.ndarray:
         return 100 * (self._mean_embedding(prompts) - self._ordinary)
 
-    def _mean_embedding(self, prompts: list[str]) -> Tensor:
-        tokens = self._tokenizer(
-            prompts,
-            padding="max_length",
-            max_length=PROMPT_TOKENS,
-            truncation=True,
-            split_special_tokens=True,
-        ).input_ids
-        embeddings = self._tower(torch.tensor(tokens)).pooler_output
-        return F.normalize(embeddings, dim=-1).mean(dim=0).to(self._device)
+    def _mean_embedding(self, prompts: list[str]) -> np.ndarray:
+        return self._embed(prompts).mean(axis=0)
 
 
 def _prompts_in_turn(things: tuple[str, ...]) -> list[str]:
