@@ -39,6 +39,8 @@ def test_an_option_wins_over_the_file_and_the_file_over_a_default(probe, tmp_pat
         ("/**", "fence_raduis: 30", "none of X-Fly's nodes has; did you mean fence_radius"),
         ("/**/policy", "fence_radius: 30", "which the policy does not have"),
         ("/**/follower", "fence: {radius: 30}", "sets fence, which the follower does not have"),
+        ("/**/mavlink", "system_id: 2", r"must be named `/\*\*/link`"),
+        ("/**/follower", "fence_radius: 30, fence_radius: 300", "`fence_radius` again on line 1"),
         ("/**/bridge", "wnid: 3", "did you mean wind"),
     ],
 )

@@ -22,6 +22,7 @@ NODES = {
     "expert": ["xfly_policy.mission.settings", "xfly_training.collection"],
 }
 OF_ANY_NODE = {"use_sim_time", "qos_overrides", "start_type_description_service"}
+OTHER_NAMES = {"mavlink": "link"}  # a node's executable
 FILE_PARAMETERS = ("checkpoint", "tasks", "scene", "landmarks")
 
 
@@ -29,10 +30,16 @@ class ParameterFile:
     def __init__(self, path: Path | None, namespace: str = "") -> None:
         """`InputError` says why ROS would not take the file."""
         self.path, self._namespace = path, namespace.strip("/")
+        self.sections: dict[str, dict] = {}
+        if path is None:
+            return
         try:
-            self.sections = dict(self._read(yaml.safe_load(path.read_bytes()), "")) if path else {}
+            self._require_unique_keys(yaml.compose(path.read_bytes(), yaml.SafeLoader))
+            tree = yaml.safe_load(path.read_bytes())
         except yaml.YAMLError as error:
             raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
+        for pattern, section in self._read(tree, ""):
+            self.sections.setdefault(pattern, {}).update(section)
 
     def sets(self, node: str, name: str) -> bool:
         return any(
@@ -65,7 +72,8 @@ class ParameterFile:
         name = pattern.rpartition("/")[2]
         if self._full_name(name) in self.sections:
             return
-        meant = [node for node in NODES if name.removeprefix("xfly_").removesuffix("_node") == node]
+        stem = name.removeprefix("xfly_").removesuffix("_node")
+        meant = [node for node in NODES if node == OTHER_NAMES.get(stem, stem)]
         meant += get_close_matches(name.lower(), NODES, 1, cutoff=0.8)
         if names & (parameters_of("follower") - {"enabled"}):
             meant.append("follower")
@@ -82,6 +90,17 @@ class ParameterFile:
 
     def _full_name(self, node: str) -> str:
         return f"/{self._namespace}/{node}" if self._namespace else f"/{node}"
+
+    def _require_unique_keys(self, node: yaml.Node | None) -> None:
+        """The second of two equal keys would hide the first, or overrule it."""
+        seen = []
+        for key, branch in node.value if isinstance(node, yaml.MappingNode) else ():
+            require(
+                key.value not in seen,
+                f"{self.path} has `{key.value}` again on line {key.start_mark.line + 1}",
+            )
+            seen.append(key.value)
+            self._require_unique_keys(branch)
 
     def _read(self, tree: object, pattern: str) -> Iterator[tuple[str, dict]]:
         require(isinstance(tree, dict), f"{self.path} must hold `NODE: {{ros__parameters: {{NAME: VALUE}}}}`")

@@ -152,6 +152,8 @@ def glass(depth):
     [
         pytest.param(lambda depth, last: depth * np.nan, 12, {"depth_invalid", "blocked"}, id="NaN"),
         pytest.param(lambda depth, last: depth * 0, 35, {"depth_invalid"}, id="zeros"),
+        pytest.param(lambda depth, last: depth * np.inf, 12, {"depth_invalid", "blocked"}, id="infinity"),
+        pytest.param(lambda depth, last: depth * 0 + 65.535, 35, {"depth_invalid"}, id="saturated"),
         pytest.param(lambda depth, last: glass(depth), 20, {"blocked"}, id="glass"),
         pytest.param(lambda depth, last: last, 12, {"depth_invalid", "blocked"}, id="frozen near"),
         pytest.param(lambda depth, last: last, 55, {"depth_invalid"}, id="frozen far"),
@@ -180,6 +182,17 @@ def test_a_view_that_rightly_stays_the_same_is_not_frozen(view):
     rig.depth = view
     rig.fly(STRAIGHT)
     rig.fly(STRAIGHT)
+
+
+@pytest.mark.parametrize("free", [np.inf, 10, 65.535])
+def test_a_wall_may_leave_the_sensors_range_all_at_once(free):
+    def render(pose):
+        depth = wall(0, START[0] + 12)(pose)
+        return np.where(depth < 10, depth, free).astype(np.float32)
+
+    rig = Rig().begin()
+    rig.depth = render
+    rig.fly([FORWARD] * 2 + [(-3.0, 0, 0, 0)] * 6)
 
 
 @pytest.mark.parametrize("stuck", [False, True])

@@ -53,15 +53,17 @@ def test_the_vehicle_follows_collides_and_is_reset_between_missions_only(probe):
     probe.until(lambda: collisions[-1].data)
     assert 0 < poses[-1][2] < start[2] - 5
 
+    def reset_until(scene, condition):
+        """A reset may overtake the status before it, so it is repeated."""
+        message = messages.pose_message(elsewhere, 0, scene)
+        probe.until(lambda: condition() or reset.publish(message))
+
     elsewhere = np.array([1000, 1000, 200, 1.0])
     status.publish(messages.status_message(Status("one", "Go", state="flying"), 1))
-    probe.spin(0.3)
-    reset.publish(messages.pose_message(elsewhere, 0, "map"))
-    probe.until(lambda: "a mission is running" in probe.log(bridge))
+    reset_until("no_such_scene", lambda: "a mission is running" in probe.log(bridge))
+    assert collisions[-1].data
     status.publish(messages.status_message(Status("one", "Go", state="aborted"), 2))
-    probe.spin(0.3)
-    reset.publish(messages.pose_message(elsewhere, 0, "city_radial_200"))
-    probe.until(lambda: not collisions[-1].data and np.allclose(poses[-1], elsewhere))
+    reset_until("city_radial_200", lambda: not collisions[-1].data and np.allclose(poses[-1], elsewhere))
 
 
 def test_time_waits_for_a_slow_follower_and_frames_come_late_by_their_delay(probe):
