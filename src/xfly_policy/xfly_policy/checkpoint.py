@@ -4,17 +4,15 @@ import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
-
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
-from torch import Tensor
+from typing import TYPE_CHECKING, Any
 
 from xfly_core.errors import InputError, require
 from xfly_core.files import atomic, write_json
 from xfly_core.validation import validated
 from xfly_policy.config import PolicyConfig
+
+if TYPE_CHECKING:  # a config is read without torch
+    from torch import Tensor
 
 FORMAT = 3
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
@@ -40,7 +38,9 @@ def folder_of(name: Path | str | None) -> Path:
     return BUNDLED.get(str(name or "shipped")) or Path(str(name)).expanduser()
 
 
-def write_checkpoint(folder: Path, config: PolicyConfig, weights: dict[str, Tensor]) -> None:
+def write_checkpoint(folder: Path, config: PolicyConfig, weights: dict[str, "Tensor"]) -> None:
+    from safetensors.torch import save
+
     require(not folder.exists(), f"{folder} exists already, and a checkpoint is never overwritten")
     require(all_finite(weights), f"the weights are not finite, so {folder} was not written")
     with atomic(folder) as scratch:
@@ -66,7 +66,10 @@ def read_config(folder: Path) -> PolicyConfig:
         raise InputError(f"{folder / CONFIG} cannot be read: {error}") from None
 
 
-def read_weights(folder: Path) -> dict[str, Tensor]:
+def read_weights(folder: Path) -> dict[str, "Tensor"]:
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
     try:
         weights = load_file(folder / WEIGHTS)
     except (SafetensorError, OSError) as error:
@@ -80,8 +83,8 @@ def fingerprint(folder: Path) -> str:
     return hashlib.sha256((folder / CONFIG).read_bytes() + (folder / WEIGHTS).read_bytes()).hexdigest()[:16]
 
 
-def all_finite(weights: dict[str, Tensor]) -> bool:
-    return all(bool(torch.isfinite(weight).all()) for weight in weights.values())
+def all_finite(weights: dict[str, "Tensor"]) -> bool:
+    return all(bool(weight.isfinite().all()) for weight in weights.values())
 
 
 def _require_every_field(expected: dict[str, Any], fields: dict[str, Any], prefix: str) -> None:

@@ -5,20 +5,15 @@ The policy node flies a batch of one. Training and evaluation fly thousands.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET, poses_after, rotate
 from xfly_core.stopping import has_stopped
-from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.model.controller import Sampler
-from xfly_policy.model.motion import keyframe_steps, observe_motion
-from xfly_policy.model.network import Heads, SlowCache
-from xfly_policy.policy import Policy
-from xfly_policy.runtime.devices import to_device
+from xfly_policy.base_policy import Array, BasePolicy, Cache, Prediction, Sampler
+from xfly_policy.model.motion import keyframe_steps, pack_motion
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class Decision:
 class Pilot:
     def __init__(
         self,
-        policy: Policy,
+        policy: BasePolicy,
         instructions: Sequence[str],
         starts: np.ndarray,
         seeds: Sequence[int],
@@ -45,19 +40,19 @@ class Pilot:
         """Begin B flights at (B, 4) poses, each with a seed for its noise, deciding every k controls."""
         require(1 <= k <= CHUNK, f"k must be from 1 to {CHUNK}, not {k}")
         self.policy, self.k = policy, k
-        self.tokens = policy.backbone.tokenize(instructions)
+        self.tokens = policy.tokenize(instructions)
         self.tracks = np.array(starts, dtype=float)[:, None]  # (B, step + 1, 4)
         shape = CONTROL_BUDGET // k + 1, CHUNK, 4
         self.noise = np.stack(
             [np.random.default_rng(seed).standard_normal(shape, np.float32) for seed in seeds]
         )
         self.still_flying = np.ones(len(starts))  # the chance of no STOP so far
-        self.frame = torch.empty(0)  # (B, fast_tokens, fast_width): the latest, once one has been seen
-        self.keyframes: Tensor | None = None  # (B, K, fast_tokens, fast_width)
+        self.frame: Array = None  # (B, fast_tokens, fast_width): the latest, once one has been seen
+        self.keyframes: list[Array] = []  # earlier values of `frame`, oldest first
         self.keyframe_steps: list[int] = []  # when each was taken; with no keyframes, when the text was read
-        self.slow: SlowTokens | None = None  # the slow path's latest pass
+        self.slow: Any = None  # the slow path's latest pass
         self.slow_rows = np.arange(len(starts))  # each flight's row of it
-        self.cache: SlowCache | None = None
+        self.cache: Cache = None
 
     @property
     def step(self) -> int:
@@ -70,31 +65,26 @@ class Pilot:
         spare = self.policy.config.backbone.keyframes - len(self.keyframe_steps)
         return self.keyframe_steps + self.keyframe_steps[-1:] * spare
 
-    def decide(self, images: Tensor, sampler: Sampler | None = None) -> Decision:
+    def decide(self, images: Array, sampler: Sampler | None = None) -> Decision:
         """Decide at the last pose, from its prepared frames."""
         self.see(images)
         return self.act(sampler)
 
-    @torch.no_grad()
-    def see(self, images: Tensor) -> None:
+    def see(self, images: Array) -> None:
         """The first half of `decide`: run the frozen backbone."""
-        with self.policy.autocast():
-            self.frame = self.policy.backbone.look(images, self.tokens)
-            due = keyframe_steps(np.array([self.step]), self.policy.config, self.k)[0][0, -1]
-            if self.cache is None or due > self.keyframe_steps[-1]:
-                self._take_keyframe()
+        self.frame = self.policy.look(images, self.tokens)
+        due = keyframe_steps(np.array([self.step]), self.policy.config, self.k)[0][0, -1]
+        if self.cache is None or due > self.keyframe_steps[-1]:
+            self._take_keyframe()
 
-    @torch.no_grad()
     def act(self, sampler: Sampler | None = None) -> Decision:
         """The second half of `decide`: run the network."""
         assert self.cache is not None
-        policy, config, count = self.policy, self.policy.config, len(self.tracks)
-        noise = policy.scaled_noise(self.noise[:, self.step // self.k % self.noise.shape[1]])
+        count = len(self.tracks)
+        noise = self.noise[:, self.step // self.k % self.noise.shape[1]]
         taken = np.tile(self.keyframe_slots, (count, 1))
-        motion = observe_motion(self.tracks, np.full(count, self.step), taken, config, policy.device)
-        with policy.autocast():
-            chunk, heads = policy.sample_actions(self.frame, self.cache, motion, noise, sampler)
-        return self._decision(policy.controls(chunk), heads)
+        motion = pack_motion(self.tracks, np.full(count, self.step), taken, self.policy.config)
+        return self._decision(self.policy.infer(self.frame, self.cache, motion, noise, sampler))
 
     def advance(self, executed: np.ndarray) -> None:
         """Note the (B, n, 4) poses really reached. The last is where the next frame is taken."""
@@ -102,7 +92,7 @@ class Pilot:
 
     def keep(self, rows: np.ndarray) -> None:
         """Forget all flights but these."""
-        index = to_device(rows, self.policy.device)
+        index = self.policy.row_index(rows)
         self.tokens = [self.tokens[row] for row in rows]
         self.tracks = self.tracks[rows]
         self.noise = self.noise[rows]
@@ -110,7 +100,7 @@ class Pilot:
         self.slow_rows = self.slow_rows[rows]
         if self.cache is not None:
             self.frame = self.frame[index]
-            self.keyframes = None if self.keyframes is None else self.keyframes[index]
+            self.keyframes = [keyframe[index] for keyframe in self.keyframes]
             self.cache = self.cache.rows(index)
 
     def _take_keyframe(self) -> None:
@@ -118,33 +108,36 @@ class Pilot:
         most = self.policy.config.backbone.keyframes
         self.keyframe_steps = [*self.keyframe_steps, self.step][-max(most, 1) :]
         if most:
-            earlier = [] if self.keyframes is None else [self.keyframes]
-            self.keyframes = torch.cat([*earlier, self.frame[:, None]], dim=1)[:, -most:]
-        counts = np.full(len(self.frame), len(self.keyframe_steps))
-        self.slow = self.policy.backbone.slow(self.tokens, self.keyframes, counts)
+            self.keyframes = [*self.keyframes, self.frame][-most:]
+        self.slow, self.cache = self.policy.refresh(self.tokens, self.keyframes)
         self.slow_rows = np.arange(len(self.frame))
-        self.cache = self.policy.read(self.slow)
 
-    def _decision(self, controls: np.ndarray, heads: Heads) -> Decision:
+    def _decision(self, predicted: Prediction) -> Decision:
         here, may_end = self.tracks[:, -1], self.step > 0
-        stop_logit = heads.stop_logit.cpu().double()
+        controls = predicted.chunk * np.array(self.policy.config.control_scale)
+        stop_logit = predicted.stop_logit.astype(float)
         absent = np.zeros(len(here))
-        if heads.give_up_logit is not None:
-            absent = heads.give_up_logit.cpu().double().sigmoid().numpy() * may_end
+        if predicted.give_up_logit is not None:
+            absent = _sigmoid(predicted.give_up_logit.astype(float)) * may_end
         gave_up = absent > self.policy.config.give_up_above
-        stop_probability = (stop_logit + self.policy.config.stop_bias).sigmoid().numpy() * may_end
+        stop_probability = _sigmoid(stop_logit + self.policy.config.stop_bias) * may_end
         self.still_flying = self.still_flying * (1 - stop_probability * ~gave_up)
         landmark = None
-        if heads.landmark is not None:
-            landmark = rotate(heads.landmark.cpu().numpy(), here[:, 3])
+        if predicted.landmark is not None:
+            landmark = rotate(predicted.landmark, here[:, 3])
             landmark[:, :2] += here[:, :2]
         return Decision(
             controls,
             poses_after(here, controls),
-            stop_logit.numpy(),
+            stop_logit,
             stop_probability,
             has_stopped(1 - self.still_flying) & ~gave_up,
             gave_up,
             absent,
             landmark,
         )
+
+
+def _sigmoid(logit: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-logit))

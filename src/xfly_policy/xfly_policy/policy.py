@@ -5,6 +5,7 @@ import pkgutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -15,18 +16,19 @@ from xfly_core.errors import InputError
 from xfly_core.geometry import CHUNK
 from xfly_policy import checkpoint
 from xfly_policy.backbones import load_backbone
-from xfly_policy.backbones.base import Backbone
+from xfly_policy.backbones.base import Backbone, SlowTokens
+from xfly_policy.base_policy import BasePolicy, Prediction, Sampler
 from xfly_policy.config import BACKBONES, MAX_INSTRUCTION_TOKENS, PolicyConfig
-from xfly_policy.model.controller import Sampler
 from xfly_policy.model.layers import KVCache
-from xfly_policy.model.motion import Motion, keyframe_steps, observe_motion
-from xfly_policy.model.network import Heads, Network, SlowCache
+from xfly_policy.model.motion import Motion, PackedMotion, keyframe_steps, pack_motion
+from xfly_policy.model.network import Heads, Network, SlowCache, motion_on
+from xfly_policy.model.token_network import TokenNetwork
 from xfly_policy.runtime.acceleration import Accelerator
 from xfly_policy.runtime.cuda_graphs import CudaGraphed
 from xfly_policy.runtime.devices import find_device, to_device
 
 
-class Policy:
+class Policy(BasePolicy):
     def __init__(self, config: PolicyConfig, device: str = "cpu", backbone: Backbone | None = None) -> None:
         """A policy with untrained weights, on the backbone that the config names unless one is given."""
         self.config = config
@@ -59,14 +61,64 @@ class Policy:
         weights = {name: weight.to("cpu", dtype) for name, weight in self.network.state_dict().items()}
         checkpoint.write_checkpoint(folder, self.config, weights)
 
+    @property
+    def searches(self) -> bool:
+        return self.backbone.searches
+
+    @property
+    def flights_at_once(self) -> int:
+        return self.backbone.flights_at_once[self.device.type]
+
+    @property
+    def batches_on_gpu(self) -> bool:
+        return self.device.type == "cuda"
+
     def prepare(self, images: np.ndarray | Tensor, camera: Camera | Sequence[Camera] | None = None) -> Tensor:
-        """(B, H, W, 3) uint8 RGB frames of any size, from one camera or B, as the backbone reads them."""
         cameras = [camera] if isinstance(camera, Camera) else camera
         return self.backbone.prepare(to_device(images, self.device), cameras, self.config.camera)
 
     def frame_size(self, camera: Camera) -> tuple[int, int]:
-        """The width and height at which this camera's frames need no resizing."""
         return self.backbone.frame_size(camera, self.config.camera)
+
+    def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
+        return self.backbone.tokenize(instructions)
+
+    @torch.no_grad()
+    def look(self, images: Tensor, tokens: Sequence[list[int]]) -> Tensor:
+        with self.autocast():
+            return self.backbone.look(images, tokens)
+
+    @torch.no_grad()
+    def refresh(self, tokens: Sequence[list[int]], keyframes: list[Tensor]) -> tuple[SlowTokens, SlowCache]:
+        stacked = torch.stack(keyframes, dim=1) if keyframes else None
+        counts = np.full(len(tokens), max(len(keyframes), 1))
+        with self.autocast():
+            slow = self.backbone.slow(tokens, stacked, counts)
+            return slow, self.read(slow)
+
+    @torch.no_grad()
+    def infer(
+        self,
+        frame: Tensor,
+        cache: SlowCache,
+        motion: PackedMotion,
+        noise: np.ndarray,
+        sampler: Sampler | None,
+    ) -> Prediction:
+        start, own_motion = self.scaled_noise(noise), motion_on(self.device, motion)
+        with self.autocast():
+            chunk, heads = self.sample_actions(frame, cache, own_motion, start, sampler)
+        on_host: list[Any] = [None if head is None else head.float().cpu().numpy() for head in heads]
+        return Prediction(chunk.cpu().numpy(), *on_host)
+
+    @torch.no_grad()
+    def patch_logits(self, frame: Tensor, cache: SlowCache, motion: PackedMotion) -> np.ndarray:
+        network = cast(TokenNetwork, self.network)
+        with self.autocast():
+            return network.patch_logits(frame, cache, motion_on(self.device, motion)).cpu().numpy()
+
+    def row_index(self, rows: np.ndarray) -> Tensor:
+        return to_device(rows, self.device)
 
     def autocast(self) -> torch.autocast:
         """bf16 on a GPU; full precision on a CPU. A CUDA graph must not hold a cached cast of a weight."""
@@ -102,7 +154,7 @@ class Policy:
         self._sample = accelerator.replayed(self.network.controller.sample)
 
     def warm_up(self) -> None:
-        """Pay now for all that a single flight finds slow the first time. On a GPU, this ends training."""
+        """On a GPU, this ends training."""
         if self.device.type == "cpu" or self.backbone.searches:
             self._rehearse(8, decisions=2)
         else:
@@ -128,19 +180,16 @@ class Policy:
                     hooks.enter_context(layer.register_forward_hook(settle))
             self._rehearse(MAX_INSTRUCTION_TOKENS, decisions=1)
 
-    @torch.no_grad()
     def _rehearse(self, length: int, decisions: int) -> None:
         """Hover with an instruction of this many tokens, taking a keyframe at each decision."""
         backbone, period = self.backbone, self.config.backbone.keyframe_period
         tokens = [backbone.tokenize(["Fly to the barn."])[0][:1] * length]
         images = self.prepare(np.zeros((1, 480, 640, 3), np.uint8))
-        noise = torch.zeros(1, CHUNK, 4, device=self.device)
+        noise = np.zeros((1, CHUNK, 4), np.float32)
         for decision in range(decisions):
             steps = np.array([decision * CHUNK * math.ceil(period / CHUNK)])
             taken, counts = keyframe_steps(steps, self.config)
-            motion = observe_motion(np.zeros((1, steps[0] + 1, 4)), steps, taken, self.config, self.device)
-            with self.autocast():
-                frame = backbone.look(images, tokens)
-                keyframes = torch.stack([frame] * counts[0], dim=1) if backbone.config.keyframes else None
-                cache = self.read(backbone.slow(tokens, keyframes, counts))
-                self.sample_actions(frame, cache, motion, noise, None)
+            motion = pack_motion(np.zeros((1, steps[0] + 1, 4)), steps, taken, self.config)
+            frame = self.look(images, tokens)
+            _, cache = self.refresh(tokens, [frame] * (counts[0] if backbone.config.keyframes else 0))
+            self.infer(frame, cache, motion, noise, None)

@@ -9,7 +9,7 @@ import numpy as np
 from xfly_core.geometry import CHUNK, SUCCESS_RADIUS
 from xfly_core.goals import Goals
 from xfly_core.tasks import Task
-from xfly_policy.policy import Policy
+from xfly_policy.base_policy import BasePolicy
 from xfly_sim_bridge.simulator import Simulator
 from xfly_training.rollout.flight import Flight, route_seeds
 from xfly_training.rollout.flight_batch import FlightBatch
@@ -19,12 +19,8 @@ from xfly_training.rollout.journal import append_flights, read_flights
 NEGLIGIBLE = 1e-4  # a flight that has arrived, and would still be flying with less chance than this, is ended
 
 
-def flights_at_once(policy: Policy) -> int:
-    return policy.backbone.flights_at_once[policy.device.type]
-
-
 def evaluate(
-    policy: Policy,
+    policy: BasePolicy,
     simulator: Simulator,
     tasks: Sequence[Task],
     k: int = CHUNK,
@@ -40,9 +36,9 @@ def evaluate(
     by_lens = defaultdict(list)
     for index, task in enumerate(tasks):
         if index not in flown:
-            cropped_as = () if policy.backbone.searches else (task.camera.aspect, task.camera.fov)
+            cropped_as = () if policy.searches else (task.camera.aspect, task.camera.fov)
             by_lens[cropped_as].append(index)
-    batch = batch or flights_at_once(policy)
+    batch = batch or policy.flights_at_once
     for indices in by_lens.values():
         for first in range(0, len(indices), batch):
             part = indices[first : first + batch]
@@ -56,11 +52,11 @@ def evaluate(
 
 
 def _fly_until_settled(
-    policy: Policy, simulator: Simulator, tasks: list[Task], k: int, seed: int, radius: float
+    policy: BasePolicy, simulator: Simulator, tasks: list[Task], k: int, seed: int, radius: float
 ) -> FlightBatch:
     goals = Goals.of(tasks)
     # Past an early STOP, a route is flown on to tell whether it would have arrived. A search would hover.
-    arrived = np.full(len(tasks), policy.backbone.searches)
+    arrived = np.full(len(tasks), policy.searches)
 
     def settled(flights: FlightBatch, rows: np.ndarray, depth: int) -> np.ndarray:
         arrived[rows] |= goals[rows].distance(flights.tracks[rows, depth * k]) < radius

@@ -14,7 +14,7 @@ from xfly_policy.backbones.base import SlowTokens
 from xfly_policy.backbones.compiling import depthwise_convolution
 from xfly_policy.backbones.vlm import Vlm
 from xfly_policy.config import NetworkConfig, PolicyConfig
-from xfly_policy.model.motion import observe_motion
+from xfly_policy.model.network import observe_motion
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
 from xfly_training.bench.flight import random_frames

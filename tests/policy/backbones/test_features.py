@@ -18,7 +18,8 @@ from xfly_policy.backbones.loading import load_parts
 from xfly_policy.backbones.vlm import AT_ONCE, Vlm
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, POLICIES
 from xfly_policy.model.token_network import TokenNetwork
-from xfly_policy.runtime.preparation import crop, resize
+from xfly_policy.runtime.preparation import crop
+from xfly_policy.runtime.resizing import resize
 from xfly_training.bench.flight import random_frames, relative_error
 from xfly_training.bench.stock import Stock
 

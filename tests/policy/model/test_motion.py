@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 from training.evaluation.steady import AHEAD, HOVER, LEFT, UP, route
 from xfly_core.geometry import poses_after
 from xfly_policy.config import ENCODERS, PolicyConfig
-from xfly_policy.model.motion import keyframe_steps, observe_motion
+from xfly_policy.model.motion import keyframe_steps
+from xfly_policy.model.network import observe_motion
 
 CONFIG = PolicyConfig(control_scale=(3.0, 1.0, 1.5, 0.25))
 RNG = np.random.default_rng(0)

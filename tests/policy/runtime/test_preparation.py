@@ -6,7 +6,8 @@ from PIL.Image import Resampling
 
 from training.grpo.toys import toy_policy
 from xfly_core.camera import Camera
-from xfly_policy.runtime.preparation import crop, crop_fractions, resize
+from xfly_policy.runtime.preparation import crop, crop_fractions
+from xfly_policy.runtime.resizing import resize
 
 SQUARE, WIDE = Camera(), Camera(16 / 9)
 

@@ -10,13 +10,12 @@ from PIL.Image import Resampling
 from torch import Tensor
 
 from xfly_core.camera import Camera
-from xfly_core.errors import require
-from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
+from xfly_policy.backbones.tokens import checked_tokens
+from xfly_policy.config import BackboneConfig
 from xfly_policy.runtime.acceleration import Accelerator
 from xfly_policy.runtime.devices import to_device
-from xfly_policy.runtime.preparation import crop, crop_fractions, resize
-
-MAX_INSTRUCTION_CHARACTERS = 20 * MAX_INSTRUCTION_TOKENS  # refused without tokenising
+from xfly_policy.runtime.preparation import crop, uncropped_size
+from xfly_policy.runtime.resizing import resize
 
 
 class SlowTokens(NamedTuple):
@@ -55,8 +54,7 @@ class Backbone(ABC):
 
     def frame_size(self, camera: Camera, trained: Camera) -> tuple[int, int]:
         """The width and height at which this camera's frames need no resizing."""
-        keep_x, keep_y = crop_fractions(camera, trained)
-        return round(self.config.image_size / keep_x), round(self.config.image_size / keep_y)
+        return uncropped_size(self.config.image_size, camera, trained)
 
     def look(self, images: Tensor, tokens: Sequence[list[int]]) -> Tensor:
         """The fast path: B prepared frames, each with its instruction, to (B, fast_tokens, fast_width)."""
@@ -85,16 +83,7 @@ class Backbone(ABC):
         self._fast = accelerator.replayed(accelerator.compiled(self.fast))
 
     def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
-        limit = f"the limit is {MAX_INSTRUCTION_TOKENS} tokens"
-        for text in instructions:
-            require(text.strip(), "the instruction is empty")
-            require(
-                len(text) <= MAX_INSTRUCTION_CHARACTERS,
-                f"the instruction has {len(text)} characters; {limit}",
-            )
-        tokens = self.tokenizer(
-            list(instructions), add_special_tokens=False, split_special_tokens=True
-        ).input_ids
-        longest = max(map(len, tokens))
-        require(longest <= MAX_INSTRUCTION_TOKENS, f"the instruction has {longest} tokens; {limit}")
-        return tokens
+        def encode(texts: list[str]) -> list[list[int]]:
+            return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True).input_ids
+
+        return checked_tokens(instructions, encode)

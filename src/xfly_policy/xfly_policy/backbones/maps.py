@@ -15,9 +15,10 @@ from torch import Tensor
 
 from xfly_core.camera import Camera
 from xfly_policy.backbones.base import Backbone, SlowTokens
-from xfly_policy.language.planner import landmark_of
+from xfly_policy.backbones.tokens import phrase_from, phrase_tokens
 from xfly_policy.runtime.devices import to_device
-from xfly_policy.runtime.preparation import resize
+from xfly_policy.runtime.preparation import lenses_of
+from xfly_policy.runtime.resizing import resize
 
 if TYPE_CHECKING:
     from xfly_policy.backbones.siglip.finder import LandmarkFinder
@@ -30,9 +31,6 @@ MATCH = 6  # the chance that it shows the thing named
 SKY = 7  # the chance that it is open sky
 CHANNELS = 8
 AT_ONCE = 64  # frames in one pass of the model
-
-
-_phrase = functools.lru_cache(maxsize=4096)(landmark_of)
 
 
 class LandmarkMaps(Backbone):
@@ -48,14 +46,11 @@ class LandmarkMaps(Backbone):
         return LandmarkFinder(self.config.model, self.device)
 
     def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
-        """The bytes of each landmark's phrase, which the finder reads in its own way."""
-        return [list(_phrase(instruction).encode()) for instruction in instructions]
+        return phrase_tokens(instructions)
 
     def prepare(self, images: Tensor, cameras: Sequence[Camera] | None, trained: Camera) -> Tensor:
         """Nothing is cropped: the whole frame is squashed to a square, and every pixel carries the lens."""
-        height, width = images.shape[1:3]
-        cameras = cameras or [Camera(width / height, trained.fov, trained.pitch)]
-        lenses = to_device(np.array([(*c.half_extent, math.radians(c.pitch)) for c in cameras]), self.device)
+        lenses = to_device(lenses_of(images, cameras, trained), self.device)
         if images.shape[-1] == 3:
             images = resize(images, self.config.image_size, self.resample).half() / 255
         return torch.cat([lenses.half()[:, None, None].expand(*images.shape[:3], -1), images.half()], dim=-1)
@@ -73,7 +68,7 @@ class LandmarkMaps(Backbone):
             alike = np.flatnonzero(aspects == aspect)
             for rows in np.array_split(alike, math.ceil(len(alike) / AT_ONCE)):
                 pixels = (255 * images[rows, ..., COLOUR].float()).round().to(torch.uint8)
-                phrases = [bytes(tokens[row]).decode() for row in rows]
+                phrases = [phrase_from(tokens[row]) for row in rows]
                 with torch.autocast(self.device.type, enabled=False):
                     found[rows] = self.finder.maps(pixels, aspect, phrases).to(found)
         cells = F.adaptive_avg_pool2d(images.permute(0, 3, 1, 2).float(), SIDE).half()

@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from xfly_core.camera import Camera
 from xfly_core.reasons import Fault
+from xfly_policy.base_policy import load_policy
 from xfly_policy.checkpoint import folder_of
 from xfly_policy.mission.decider import Proposal
 from xfly_policy.mission.settings import PolicySettings
 from xfly_policy.pilot import Pilot
-from xfly_policy.policy import Policy
 from xfly_policy.runtime.preparation import cropped_fov
 
 # Degrees outside the lenses and pitches of training.
@@ -22,8 +21,7 @@ LEAN = 30.0  # by which a braking vehicle tilts its camera
 
 class LearnedDecider:
     def __init__(self, settings: PolicySettings, k: int) -> None:
-        torch.set_num_threads(settings.threads)
-        self.policy = Policy.load(settings.checkpoint, settings.device)
+        self.policy = load_policy(settings.checkpoint, settings.device, settings.threads)
         self.policy.warm_up()
         self._seed, self._k = settings.seed, k
         self.folder, self.reads = folder_of(settings.checkpoint), self.policy.config.reads
@@ -57,7 +55,7 @@ class LearnedDecider:
 
     def _unlike_training(self, camera: Camera, tolerance: float, pitch_tolerance: float) -> str:
         config = self.policy.config
-        if self.policy.backbone.searches:
+        if self.policy.searches:
             fov = _outside("the field of view", camera.fov, config.fov_range, tolerance)
         else:
             cropped = cropped_fov(camera, config.camera)

@@ -14,8 +14,6 @@ from xfly_policy.config import NetworkConfig
 from xfly_policy.model.layers import CrossAttention, KVCache, SelfAttention, embedding, mlp, sinusoids
 from xfly_policy.runtime.acceleration import Accelerator
 
-Sampler = Callable[[Tensor, list[KVCache]], Tensor]  # noise and the controller's memories to a scaled chunk
-
 
 def _zeroed(layer: nn.Linear) -> nn.Linear:
     nn.init.zeros_(layer.weight)

@@ -3,17 +3,19 @@
 Everything is relative to an earlier pose of the same flight, and per control, never per second.
 """
 
+import functools
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from xfly_core.compiled import cached_njit
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET, relative
 from xfly_policy.config import PolicyConfig
-from xfly_policy.runtime.devices import to_device
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 HISTORY = 8  # controls
 TRAIL = CONTROL_BUDGET // CHUNK  # chunks
@@ -21,15 +23,30 @@ MAX_RUNS = 5  # runs of forward flight that are counted apart
 FAR = 16  # forward steps in one unit of a long distance
 EGO_WIDTH, ANCHOR_WIDTH, HISTORY_WIDTH, TRAIL_WIDTH, PROGRESS_WIDTH = 10, 6, 5, 10, MAX_RUNS + 8
 _WIDTHS = EGO_WIDTH, ANCHOR_WIDTH, HISTORY * HISTORY_WIDTH, TRAIL * TRAIL_WIDTH, PROGRESS_WIDTH
+FEW_ROWS = 16  # for so few, plain Python is done before Numba has been imported
 
 
 class Motion(NamedTuple):
-    ego: Tensor  # (B, 10)
-    anchor: Tensor  # (B, 6): the pose change since the slow cache was made, and last the cache's age
-    history: Tensor  # (B, 8, 5): the last controls, each with a 1; all zero in an empty slot
-    trail: Tensor  # (B, 16, 10): earlier chunks, the newest first; all zero before the start
-    progress: Tensor  # (B, 13): the flight so far, in sum
-    keyframes: Tensor  # (B, K, 5): each one's pose in the body frame, with a 1; all zero in a spare slot
+    ego: "Tensor"  # (B, 10)
+    anchor: "Tensor"  # (B, 6): the pose change since the slow cache was made, and last the cache's age
+    history: "Tensor"  # (B, 8, 5): the last controls, each with a 1; all zero in an empty slot
+    trail: "Tensor"  # (B, 16, 10): earlier chunks, the newest first; all zero before the start
+    progress: "Tensor"  # (B, 13): the flight so far, in sum
+    keyframes: "Tensor"  # (B, K, 5): each one's pose in the body frame, with a 1; all zero in a spare slot
+
+    @classmethod
+    def unpack(cls, features: "Tensor", keyframes: "Tensor") -> "Motion":
+        """From the fields of a `PackedMotion`, as tensors."""
+        ego, anchor, history, trail, progress = features.split(_WIDTHS, dim=1)
+        history, trail = history.unflatten(1, (HISTORY, -1)), trail.unflatten(1, (TRAIL, -1))
+        return cls(ego, anchor, history, trail, progress, keyframes)
+
+
+class PackedMotion(NamedTuple):
+    """A `Motion` in host memory, as float32."""
+
+    features: np.ndarray  # (B, ...): all its fields but the last, end to end
+    keyframes: np.ndarray  # (B, K, 5)
 
 
 def keyframe_steps(steps: np.ndarray, config: PolicyConfig, k: int = CHUNK) -> tuple[np.ndarray, np.ndarray]:
@@ -43,23 +60,33 @@ def keyframe_steps(steps: np.ndarray, config: PolicyConfig, k: int = CHUNK) -> t
     return period * np.minimum(oldest + np.arange(slots), newest), (newest - oldest + 1)[:, 0]
 
 
-def observe_motion(
-    tracks: np.ndarray, steps: np.ndarray, taken: np.ndarray, config: PolicyConfig, device: torch.device
-) -> Motion:
+def pack_motion(
+    tracks: np.ndarray, steps: np.ndarray, taken: np.ndarray, config: PolicyConfig
+) -> PackedMotion:
     """Motion at (B,) steps along (B, T, 4) tracks, whose later poses are never read.
 
     The keyframes were `taken` at (B, K) steps, as `keyframe_steps` lists them.
     """
     cache_steps = np.ascontiguousarray(taken[:, -1])
     ages = (steps - cache_steps) / config.backbone.keyframe_period * (config.backbone.keyframes > 0)
-    features = _features(
+    work_out = _features if len(tracks) <= FEW_ROWS else _compiled_features()
+    features = work_out(
         np.ascontiguousarray(tracks, float), steps, cache_steps, ages, np.array(config.control_scale)
     )
-    ego, anchor, history, trail, progress = to_device(features, device).split(_WIDTHS, dim=1)
-    history, trail = history.unflatten(1, (HISTORY, -1)), trail.unflatten(1, (TRAIL, -1))
-    return Motion(
-        ego, anchor, history, trail, progress, to_device(_keyframe_poses(tracks, steps, taken), device)
-    )
+    return PackedMotion(features, _keyframe_poses(tracks, steps, taken).astype(np.float32))
+
+
+@functools.cache
+def _compiled_features() -> Callable[..., np.ndarray]:
+    if not find_spec("numba"):  # the flight-only install
+        return _features
+    from numba.extending import register_jitable
+
+    from xfly_core.compiled import cached_njit
+
+    for helper in _runs, _move, _long_move, _put:
+        register_jitable(helper)
+    return cached_njit()(_features)
 
 
 def _keyframe_poses(tracks: np.ndarray, steps: np.ndarray, taken: np.ndarray) -> np.ndarray:
@@ -69,7 +96,6 @@ def _keyframe_poses(tracks: np.ndarray, steps: np.ndarray, taken: np.ndarray) ->
     return np.concatenate([poses * real, real], axis=-1)
 
 
-@cached_njit()
 def _features(
     tracks: np.ndarray, steps: np.ndarray, cache_steps: np.ndarray, ages: np.ndarray, scale: np.ndarray
 ) -> np.ndarray:
@@ -110,7 +136,6 @@ def _features(
     return features
 
 
-@cached_njit()
 def _runs(track: np.ndarray, now: int, least_step: float) -> tuple[int, int, int]:
     """How often forward flight has halted, when it last did, and the forward steps since.
 
@@ -126,7 +151,6 @@ def _runs(track: np.ndarray, now: int, least_step: float) -> tuple[int, int, int
     return halts, last_halt, run
 
 
-@cached_njit()
 def _move(track: np.ndarray, first: int, last: int) -> tuple[float, float, float, float]:
     """`geometry.relative` between two steps. One before the start is the start."""
     origin, pose = track[max(first, 0)], track[max(last, 0)]
@@ -135,7 +159,6 @@ def _move(track: np.ndarray, first: int, last: int) -> tuple[float, float, float
     return cos * east + sin * north, cos * north - sin * east, pose[2] - origin[2], turn
 
 
-@cached_njit()
 def _long_move(
     track: np.ndarray, first: int, last: int, stride: float
 ) -> tuple[float, float, float, float, float]:
@@ -143,7 +166,6 @@ def _long_move(
     return x / (FAR * stride), y / (FAR * stride), 4 * z / (FAR * stride), math.sin(turn), math.cos(turn)
 
 
-@cached_njit()
 def _put(out: np.ndarray, at: int, values: tuple[float, ...]) -> int:
     for offset, value in enumerate(values):
         out[at + offset] = value

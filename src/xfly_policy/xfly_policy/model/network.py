@@ -4,14 +4,17 @@ from abc import ABC, abstractmethod
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from xfly_policy.backbones.base import SlowTokens
+from xfly_policy.config import PolicyConfig
 from xfly_policy.model.controller import Controller
 from xfly_policy.model.layers import KVCache
-from xfly_policy.model.motion import Motion
+from xfly_policy.model.motion import Motion, PackedMotion, pack_motion
 from xfly_policy.runtime.acceleration import Accelerator
+from xfly_policy.runtime.devices import to_device
 
 
 class Observation(NamedTuple):
@@ -20,6 +23,17 @@ class Observation(NamedTuple):
     frame: Tensor  # (B, fast_tokens, fast_width): the backbone's tokens of the current frame
     slow: SlowTokens  # its reading of the G instructions and their keyframes
     motion: Motion
+
+
+def observe_motion(
+    tracks: np.ndarray, steps: np.ndarray, taken: np.ndarray, config: PolicyConfig, device: torch.device
+) -> Motion:
+    """`pack_motion`, as a network takes it."""
+    return motion_on(device, pack_motion(tracks, steps, taken, config))
+
+
+def motion_on(device: torch.device, packed: PackedMotion) -> Motion:
+    return Motion.unpack(to_device(packed.features, device), to_device(packed.keyframes, device))
 
 
 class ReadOut(IntEnum):

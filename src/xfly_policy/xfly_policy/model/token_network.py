@@ -93,6 +93,14 @@ class TokenNetwork(Network):
         return SlowCache(navigation, observation, words)
 
     def encode(self, frame: Tensor, cache: SlowCache, motion: own.Motion) -> Fused:
+        return self._fuse(frame, cache, motion, keep_patches=self.training)
+
+    def patch_logits(self, frame: Tensor, cache: SlowCache, motion: own.Motion) -> Tensor:
+        """(B, patches) log odds that each shows the landmark. Only a network without query banks can tell."""
+        patches = self._fuse(frame, cache, motion, keep_patches=True).patches
+        return self.patch_head(patches)[..., 0].float()
+
+    def _fuse(self, frame: Tensor, cache: SlowCache, motion: own.Motion, keep_patches: bool) -> Fused:
         frame = self.frame_input(frame)
         dtype = frame.dtype
         frame = frame + self.patch_place.to(dtype)
@@ -115,7 +123,7 @@ class TokenNetwork(Network):
             tokens = tokens + self.progress(motion.progress)[:, None]
         # Unpooled patches are read by the next block and by training's hints, never by the controller.
         others = tokens.shape[1] - frame.shape[1]
-        last_wanted = None if self.frame_bank or self.training else others
+        last_wanted = None if self.frame_bank or keep_patches else others
         for block, memory in zip(self.fusion, cache.navigation, strict=True):
             tokens = block(tokens, None, memory, last_wanted if block is self.fusion[-1] else None)
         with torch.autocast(tokens.device.type, enabled=False):
@@ -123,7 +131,7 @@ class TokenNetwork(Network):
             tokens = torch.layer_norm(
                 tokens, norm.normalized_shape, norm.weight.to(dtype), norm.bias.to(dtype)
             )
-        if self.frame_bank or not self.training:
+        if self.frame_bank or not keep_patches:
             return Fused(tokens, None, cache.words)
         tokens, patches = tokens.split([others, frame.shape[1]], dim=1)
         return Fused(tokens, patches, cache.words)

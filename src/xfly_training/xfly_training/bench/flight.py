@@ -53,7 +53,7 @@ def time_flight(policy: Policy, size: Size, seconds: float = 2.0) -> dict[str, f
     if size.keyframes > 1:
         pilot.advance(np.zeros((size.batch, (size.keyframes - 1) * config.keyframe_period, 4)))
         pilot.keyframe_steps = [slot * config.keyframe_period for slot in range(size.keyframes - 1)]
-        pilot.keyframes = torch.stack([backbone.fast(policy.prepare(frames))] * (size.keyframes - 1), dim=1)
+        pilot.keyframes = [policy.look(policy.prepare(frames), pilot.tokens)] * (size.keyframes - 1)
 
     flying = pilot
 

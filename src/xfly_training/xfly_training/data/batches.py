@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from xfly_policy.model.motion import keyframe_steps, observe_motion
-from xfly_policy.model.network import Observation
+from xfly_policy.model.motion import keyframe_steps
+from xfly_policy.model.network import Observation, observe_motion
 from xfly_policy.policy import Policy
 
 

@@ -15,7 +15,6 @@ from xfly_policy.runtime.devices import to_device
 from xfly_sim_bridge.simulator import Simulator, Views
 from xfly_training.data.batches import Batch, SearchTargets
 from xfly_training.data.samples import Samples
-from xfly_training.evaluation import flights_at_once
 from xfly_training.experts.search import DETOURS, looked_round
 
 # How often a sample is drawn, beside a plain one.
@@ -30,7 +29,7 @@ class MappedSource:
         self.samples, self.simulator, self.policy = samples, simulator, policy
         flights, steps, searches = samples.flights, samples.steps, samples.routes.searches
         self.lights = np.random.default_rng(seed).integers(2**31, size=len(samples.tracks))
-        size = flights_at_once(policy)
+        size = policy.flights_at_once
         parts = [self._map(slice(first, first + size)) for first in range(0, len(steps), size)]
         self.maps = torch.cat(parts)  # (N, side, side, channels)
         self.numbers = np.zeros(samples.tracks.shape[:2], int)  # of the sample at each step of each flight

@@ -16,7 +16,6 @@ from xfly_policy.policy import Policy
 from xfly_training.data.batches import predict
 from xfly_training.data.recorded import Recordings
 from xfly_training.data.training_set import Episode
-from xfly_training.evaluation import flights_at_once
 
 CONTROL_ERRORS = ("control_error", "yaw_error", "endpoint_error")  # metres, degrees, metres
 STOP_RATES = ("stop_inside", "stop_outside", "stop_never")  # percent; they sum to 100
@@ -71,7 +70,7 @@ def _anchors(episode: Episode, k: int) -> list[int]:
 
 def _decisions(policy: Policy, recordings: Recordings, k: int, seed: int) -> Iterator[_Decision]:
     points = ((i, step) for i in range(len(recordings)) for step in _anchors(recordings.episode(i), k))
-    while batch := list(islice(points, min(flights_at_once(policy), 256))):
+    while batch := list(islice(points, min(policy.flights_at_once, 256))):
         windows = recordings.windows([(index, np.array([step])) for index, step in batch], policy)
         noise = [np.random.default_rng([seed, *point]).standard_normal((CHUNK, 4)) for point in batch]
         controls, chances = predict(policy, windows, np.array(noise))

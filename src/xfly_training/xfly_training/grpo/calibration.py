@@ -17,7 +17,6 @@ from xfly_policy.policy import Policy
 from xfly_sim_bridge.simulator import Simulator
 from xfly_training.engine import ranks
 from xfly_training.engine.train_state import Weights, copied_weights
-from xfly_training.evaluation import flights_at_once
 from xfly_training.rollout.flight import route_seeds
 from xfly_training.rollout.flight_batch import FlightBatch
 from xfly_training.rollout.flying import fly
@@ -45,7 +44,7 @@ def fly_to_the_end(
 ) -> tuple[FlightBatch, np.ndarray]:
     """Whole flights, which show what any STOP rule would do, and their (B, D) anchors inside the region."""
     seeds = route_seeds(tasks, seed)
-    batches = ranks.batches(len(tasks), flights_at_once(policy))
+    batches = ranks.batches(len(tasks), policy.flights_at_once)
     flights = FlightBatch.joined(
         ranks.chained([fly(policy, simulator, tasks[own], seeds[own], k) for own in batches])
     )

@@ -13,7 +13,7 @@ from xfly_core.geometry import CHUNK, CONTROL_BUDGET
 from xfly_core.goals import Goals
 from xfly_core.tasks import Task
 from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.model.controller import Sampler
+from xfly_policy.base_policy import Sampler
 from xfly_policy.model.layers import KVCache
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
@@ -21,7 +21,6 @@ from xfly_policy.runtime.devices import to_device
 from xfly_sim_bridge.simulator import Simulator
 from xfly_training.engine import ranks
 from xfly_training.engine.compiling import replayed_inference
-from xfly_training.evaluation import flights_at_once
 from xfly_training.grpo.settings import Grpo
 from xfly_training.grpo.transitions import Transitions
 from xfly_training.rollout.flight_batch import FlightBatch
@@ -106,7 +105,7 @@ def fly_groups(
         return sampled.sum(axis=1) > overrides[first + rows]
 
     parts, readings = [], []
-    for own in ranks.batches(len(tasks), max(flights_at_once(policy) // size, 1)):
+    for own in ranks.batches(len(tasks), max(policy.flights_at_once // size, 1)):
         first = own.start * size
         recorder, ends = _Recorder(solve, exploration, first), partial(finished, first)
         parts.append(

@@ -9,8 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from xfly_policy.backbones.base import SlowTokens
-from xfly_policy.model.motion import observe_motion
-from xfly_policy.model.network import Heads, Network, Observation
+from xfly_policy.model.network import Heads, Network, Observation, observe_motion
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_training.engine.compiling import WORTH_COMPILING, accelerate, replayed_training

@@ -19,7 +19,6 @@ from xfly_training.data.simulated import SimulatedSource
 from xfly_training.data.sources import DataSources
 from xfly_training.engine import ranks
 from xfly_training.engine.run_dir import RunDir
-from xfly_training.evaluation import flights_at_once
 from xfly_training.imitation.labelling import pursuit_samples, recovery_samples
 from xfly_training.imitation.losses import LossWeights
 from xfly_training.imitation.searching import search_samples
@@ -119,7 +118,7 @@ def draw_routes(data: DataSources, settings: Dagger, seed: list[int]) -> Routes:
 
 def _collect(policy: Policy, settings: Dagger, data: DataSources, routes: Routes, seed: list[int]) -> Samples:
     label = LABELLERS[settings.labels]
-    size = settings.shard or min(flights_at_once(policy), -(-len(routes.tasks) // ranks.world_size()))
+    size = settings.shard or min(policy.flights_at_once, -(-len(routes.tasks) // ranks.world_size()))
     shards = [routes.tasks[first : first + size] for first in range(0, len(routes.tasks), size)]
     own = {}
     for index in ranks.own(len(shards)):
@@ -137,7 +136,7 @@ def _collect(policy: Policy, settings: Dagger, data: DataSources, routes: Routes
 
 def speed_error(policy: Policy, source: Source, windows: int) -> float:
     """The mean error in step length, in metres, on the same windows and noise each time."""
-    size = min(flights_at_once(policy), windows, 256)
+    size = min(policy.flights_at_once, windows, 256)
     errors = []
     for index in range(-(-windows // size)):
         drawn = source.draw([index], size, 1)

@@ -6,8 +6,8 @@ import numpy as np
 
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET
 from xfly_core.tasks import Task
-from xfly_policy.pilot import Pilot, Sampler
-from xfly_policy.policy import Policy
+from xfly_policy.base_policy import BasePolicy, Sampler
+from xfly_policy.pilot import Pilot
 from xfly_sim_bridge.simulator import Simulator, Views
 from xfly_training.rollout.flight_batch import FlightBatch
 
@@ -18,7 +18,7 @@ Finished = Callable[[FlightBatch, np.ndarray, int], np.ndarray]
 
 
 def fly(
-    policy: Policy,
+    policy: BasePolicy,
     simulator: Simulator,
     tasks: Sequence[Task],
     seeds: np.ndarray,
@@ -40,7 +40,7 @@ def fly(
     task_of = np.arange(len(tasks)).repeat(attempts)  # each flight's
     flights = FlightBatch.at(starts[task_of], k)
     rows, alive = np.arange(len(task_of)), np.ones(len(task_of), bool)  # of the pilot's batch
-    granule = GPU_GRANULE if policy.device.type == "cuda" and len(rows) > 2 * GPU_GRANULE else 1
+    granule = GPU_GRANULE if policy.batches_on_gpu and len(rows) > 2 * GPU_GRANULE else 1
 
     def show(shown: np.ndarray) -> np.ndarray:
         """Show the pilot its frames, given the task of each of its rows. Returns those that failed."""
