@@ -47,8 +47,8 @@ def test_a_waypoint_costs_an_eighth_of_a_decision_and_a_sixteenth_of_a_refresh(p
         clock.append(0.016)
         return decode(words, keyframes)
 
-    monkeypatch.setattr(backbone, "fast", lambda images: clock.append(0.004) or fast(images))
-    monkeypatch.setattr(backbone, "decode", noted)
+    monkeypatch.setattr(backbone, "_fast", lambda images: clock.append(0.004) or fast(images))
+    monkeypatch.setattr(backbone, "_decode", noted)
     figures = time_flight(policy, Size(batch=2, keyframes=4, tokens=128))
     assert figures == pytest.approx({"decision_ms": 4, "refresh_ms": 16, "waypoint_ms": 1.5})
     assert shapes == [(2, 128, 4)]
