@@ -1,15 +1,38 @@
 """From tags to clauses, each of which asks for one thing. A new verb begins one, even with no comma."""
 
+import re
 from dataclasses import dataclass, field, replace
 
-from xfly_policy.language.lexicon import SLIGHT_TURN
+from xfly_policy.language.lexicon import PROHIBITION, SLIGHT_TURN
 from xfly_policy.language.phrases import LINKS, MARKERS, PREPOSITIONS, VERBS, Tag, kinds
 from xfly_policy.language.plans import not_understood
+from xfly_policy.language.spelling import is_english, is_verb
 
 _AXES = kinds("forward back up down side")
 _SILENT = kinds("chat filler")
-_MAKING = ("make", "making", "take", "taking", "do", "doing", "execute", "perform", "hang a", "give me")
+_MAKING = (
+    "make",
+    "making",
+    "take",
+    "taking",
+    "do",
+    "doing",
+    "execute",
+    "perform",
+    "hang a",
+    "pull a",
+    "give me",
+)
 _TURN_NOUNS = ("turn", "rotation", "spin")
+# Other adverbs only tell the manner.
+_TELLING_ADVERB = re.compile(
+    "repeated|continu|indefinite|endless|constant|perpetual|random|erly|hypothetic|theoretic|previous|former"
+    "|recent|usual|normal|rare|hardly|bare|near|alternat|daily|hourly|early|shortly|eventual|partial|supposed"
+)
+_AFTER_NO = LINKS | kinds("correction number distance angle")
+_NOT_GOING = kinds(
+    "keep maintain aim measure throw set think talk read paint shine knock point peek check search"
+)
 _STRENGTH = ("", "and", "comma", "then", "sentence")
 
 
@@ -20,6 +43,7 @@ class Clause:
     link: str = ""  # to the clause before: the strongest of `_STRENGTH` that stands between them
     marker: str = ""  # one of MARKERS, or "first" after the clause
     joined_by_and: bool = False  # or by "then"
+    corrects: bool = False  # it follows "no wait", or ends in "instead"
     tags: list[Tag] = field(default_factory=list)
     said: list[str] = field(default_factory=list)  # also the phrases that ask for nothing
 
@@ -79,9 +103,8 @@ def clauses_of(tags: list[Tag]) -> list[Clause]:
         clause = clauses[-1]
         ahead = [later.kind for later in tags[index + 1 : index + 8] if later.kind not in _SILENT]
         tag = _in_context(tag, clause, [*ahead, "sentence"])
-        if clause.tags and (
-            tag.kind in LINKS | MARKERS or _begins_clause(tag, clause, [*ahead, "sentence"][0])
-        ):
+        breaks = tag.kind in LINKS | MARKERS or (tag.kind == "correction" and tag.text != "instead")
+        if clause.tags and (breaks or _begins_clause(tag, clause, [*ahead, "sentence"][0])):
             clause = Clause()
             clauses.append(clause)
         _add(clause, tag)
@@ -96,6 +119,8 @@ def _add(clause: Clause, tag: Tag) -> None:
     clause.said.append(f"the {tag.text}" if tag.kind == "landmark" else tag.text)
     if tag.kind in MARKERS:
         clause.marker = tag.kind
+    elif tag.kind == "correction":
+        clause.corrects = True
     elif tag.kind == "first":
         clause.marker = clause.marker or ("first" if clause.tags else "")
     elif tag.kind not in _SILENT:
@@ -118,6 +143,12 @@ def _in_context(tag: Tag, clause: Clause, ahead: list[str]) -> Tag:
     """Settle the words that have two meanings. `ahead` are the kinds that follow."""
     if _is_idle(tag, clause, ahead):
         return replace(tag, kind="filler")
+    if tag.kind == "unknown" and not clause.tags and _tells_a_path(ahead) and _may_mean_go(tag.text):
+        return replace(tag, kind="go")  # "waddle 5 m left", "weave past the mast"
+    if tag.text == "no" and ahead[0] not in _AFTER_NO:  # "no flying over the crowd"
+        return replace(tag, kind="unsupported", why=PROHIBITION)
+    if tag.text == "the" and ahead[0] in VERBS:  # a noun, which must not pass for a command
+        return replace(tag, kind="unknown")
     if tag.text == "once" and ahead[0] in LINKS | {"clockwise", "anticlockwise"}:
         return Tag("times", 1.0, tag.text)
     if tag.kind == "before" and ahead[0] == "landmark" and clause.has("hold"):  # "stop before the bridge"
@@ -129,7 +160,24 @@ def _in_context(tag: Tag, clause: Clause, ahead: list[str]) -> Tag:
     return tag
 
 
+def _tells_a_path(ahead: list[str]) -> bool:
+    if ahead[0] in ("over", "past", "around"):
+        return ahead[1] == "landmark"
+    path = ahead[ahead[0] == "it" :][:2]
+    return "distance" in path and not (_AXES | {"located"}).isdisjoint(path)
+
+
+def _may_mean_go(word: str) -> bool:
+    return is_verb(word) and word not in _NOT_GOING
+
+
 def _is_idle(tag: Tag, clause: Clause, ahead: list[str]) -> bool:
+    if tag.kind == "unknown":
+        return tag.text.endswith("ly") and is_english(tag.text) and not _TELLING_ADVERB.search(tag.text)
+    if tag.text == "over":  # "move over 2 m to the left", "climb 5 m over"
+        measured = clause.has("distance angle") and ahead[0] not in ("landmark", "it")
+        signs_off = clause.has("landmark start home return") and ahead[0] == "sentence"
+        return measured or signs_off or ahead[0] in ("distance", "side", "located")
     if tag.kind in ("by", "at"):  # "by 10 m", "at 30 degrees"
         return ahead[0] not in ("landmark", "it")
     if tag.kind == "to":  # "5 m towards 20 degrees right"
@@ -162,7 +210,7 @@ def _begins_clause(tag: Tag, clause: Clause, following: str) -> bool:
         )  # "a left turn"
         return not (noun or clause.tags[-1].kind == "to" or clause.has_only("go slight it here"))
     if tag.kind == "slight":  # "descend slightly turn left"
-        return following == "turn" and clause.has("up down ascend descend")
+        return following == "turn" and clause.has("up down ascend descend") and tag.text == "slightly"
     measured = clause.has("distance number") and not clause.has("angle turn")
     if measured and (clause.kinds & _AXES or clause.has("ascend descend")):  # "up 5 m left 3 m"
         return tag.kind == "distance" or (tag.kind in _AXES and following in ("distance", "number"))
@@ -188,7 +236,7 @@ def _with_asides_attached(clauses: list[Clause]) -> list[Clause]:
         if last.tags and _is_aside(clause) and not introduces:
             last.tags += clause.without("see it").tags
             last.said += clause.said
-        elif last.kinds == {"located"} and clause.has("see"):  # "on your left, there is a barn"
+        elif _completes(clause, last):
             last.tags += clause.tags
             last.said += clause.said
         else:
@@ -196,8 +244,27 @@ def _with_asides_attached(clauses: list[Clause]) -> list[Clause]:
     return attached
 
 
+def _completes(clause: Clause, last: Clause) -> bool:
+    """As in "move left, 3 metres", "3 metres, left", and "on your left, there is a barn"."""
+    if last.kinds == {"located"} and clause.has("see"):
+        return True
+    if clause.marker or not last.tags or last.has_target:
+        return False
+    if clause.joined_by_and:  # "5 m back and to the left"
+        return (
+            clause.link == "and"
+            and clause.kinds == {"located"}
+            and last.has("distance")
+            and last.has("forward back")
+        )
+    if clause.has_only("distance angle number duration"):
+        return last.is_vague or (last.kinds == {"hold"} and clause.has("duration"))
+    undirected = last.has("distance angle number") and last.has_only("go turn distance angle number")
+    return undirected and clause.kinds <= _AXES | {"angle", "located"} and not clause.corrects
+
+
 def _is_aside(clause: Clause) -> bool:
-    if clause.joined_by_and or clause.marker:
+    if clause.joined_by_and or clause.marker or clause.corrects:
         return False
     places = clause.has("see") and clause.has("forward located") and not clause.has_target
     rest = clause.without("distance") if clause.has("radius") else clause

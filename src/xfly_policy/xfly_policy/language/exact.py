@@ -12,9 +12,12 @@ LONGEST_TURN = 1080.0  # degrees
 LONGEST_HOLD = 600.0  # seconds
 
 SIDES = "side located clockwise anticlockwise"
-_GOING_BACK = re.compile(r"\b(go|head|fly|get|mak|com|bring)\w* ((on|it|her|your way|right) )?back\b")
+_GOING_BACK = re.compile(
+    r"\b(go|head|fly|get|mak|com|bring)\w* ((on|it|her|us|your way|right|straight|the \w+|yourself) )?back\b"
+)
 _GOING_ON = re.compile(r"\b(fly|go|move|continue|proceed|travel|carry|keep|cruise|head)")  # "fly 10 m"
-_UNSURE_AXIS = re.compile(r"sideways|laterally|vertically|^(?!.*(keep|continue|carry)).*(another|more)")
+_TURNING = re.compile(r"quarter turn|(left|right) face|(hard|sharp) (left|right)$")
+_UNSURE_AXIS = re.compile(r"sideways|laterally|vertically|^(?!.*(keep|continue|carry|go on)).*(another|more)")
 
 
 def exact_step(clause: Clause, unit: float = 1.0) -> Step:
@@ -27,8 +30,20 @@ def exact_step(clause: Clause, unit: float = 1.0) -> Step:
         return Return(home=clause.has("home"))
     if clause.has("duration"):
         raise unsupported(clause.text, "it moves by a distance, not for a time")
-    turning = clause.has("turn veer turn_by angle clockwise anticlockwise") or "quarter turn" in clause.text
-    return turn_of(clause) if turning and not clause.has("distance") else _move(clause, unit)
+    return turn_of(clause) if _is_a_turn(clause) else _move(clause, unit)
+
+
+def _is_a_turn(clause: Clause) -> bool:
+    if clause.has("distance"):
+        return False
+    if clause.has("turn veer turn_by angle clockwise anticlockwise") or _TURNING.search(clause.text):
+        return True
+    number = clause.amount("number") or 0
+    if not clause.has(SIDES) or number < 30 or number % 15:
+        return False
+    if number % 45 or clause.has("go"):  # only "left 90" is plainly a turn
+        raise not_understood(clause.text, "say whether that is in metres or in degrees")
+    return True
 
 
 def side_of(clause: Clause) -> float | None:
@@ -44,7 +59,8 @@ def side_of(clause: Clause) -> float | None:
 
 
 def climb_of(clause: Clause) -> int:
-    return _sign(clause, "up ascend", "down descend")
+    more_height = bool(re.search("more.* (height|altitude)", clause.text))  # "5 more metres of height"
+    return _sign(clause, "up ascend", "down descend") or more_height
 
 
 def turn_of(clause: Clause) -> Turn:
@@ -70,7 +86,7 @@ def _size_of_turn(clause: Clause) -> float | None:
     if clause.has("laps circle"):
         return 360.0 * (clause.amount("laps") or 1)
     if not clause.has("around back"):
-        return None
+        return 360.0 if clause.has("times") and re.match("spin|twirl|rotate", clause.text) else None
     whole = clause.has("times") or "look around" in clause.text or re.search("spin all the way", clause.text)
     return 360.0 if whole else 180.0
 
@@ -116,7 +132,7 @@ def _sloping(clause: Clause) -> tuple[float, float]:
 
 def _level_heading(clause: Clause) -> float:
     """Degrees to the left of the nose."""
-    side, angle = side_of(clause), clause.amount("angle")
+    side, angle = side_of(clause.without("slight")), clause.amount("angle")
     if side is None:
         forward = _sign(clause, "forward advance", "back retreat return")
         forward = forward or bool(_GOING_ON.search(clause.text) and not _UNSURE_AXIS.search(clause.text))

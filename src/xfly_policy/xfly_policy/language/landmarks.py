@@ -2,7 +2,7 @@
 
 import re
 
-from xfly_policy.language.phrases import DETERMINERS, LINKS, PREPOSITIONS, VERBS, Tag, kinds
+from xfly_policy.language.phrases import DETERMINERS, LINKS, MARKERS, PREPOSITIONS, VERBS, Tag, kinds
 from xfly_policy.language.text import Text
 
 _TAKES_A_LANDMARK = PREPOSITIONS | kinds("approach reach find pass overfly circle")
@@ -16,7 +16,7 @@ _LINKING = kinds(
 )
 _NEVER = kinds(
     """keeping staying using maintaining making taking because since cause i we you minus tomorrow today
-    tonight later soon upside will would could must might somewhere"""
+    tonight later soon upside will would should could must might somewhere"""
 )
 _CONDITION = re.compile(r"not|no|never|avoid\w*|without|except|instead.*|if|unless|or|until|till|via|through")
 _RELATIVE = re.compile(r"(that|which|who) (is|are|was|has|have|\w+[^s\W]s)\b")
@@ -26,6 +26,8 @@ _DETAIL = re.compile(
 )
 _HAS_DETAILS = re.compile(r"(that|which|who) \w+|\b(with|featuring|having|sporting|\w+(ed|able) by)\b")
 _POINTING = re.compile(r"(, )?(that|which) (is|lies|stands|you (can |will )?see)\b")
+_ORDINAL = re.compile(r"first|second|third|fourth|fifth|sixth|\d+(st|nd|rd|th)")
+_DESCRIBING = re.compile(r"\w+[^e]ed|(walk|runn|driv|wait|park|float|ris|sitt|hang|sail|jogg|roll)ing")
 _ADJECTIVE = re.compile(
     r"""red|orange|yellow|green|blue|purple|pink|brown|black|white|gr[ae]y|beige|silver|gold|tall|short
         |big|large|small|little|old|new|long|wide|narrow|thin|low|high|dark|light|bright|huge|round|square
@@ -40,6 +42,8 @@ def begins_landmark(text: Text, start: int, previous_kind: str) -> bool:
     if word not in DETERMINERS:
         sided = tag.kind == "side" and _is_description(text, end)  # "to left tower"
         return expected and word not in _NEVER and (sided or _is_description(text, start))
+    if text.word(start + 1) in _NEVER:
+        return False
     if text.word(start + 1) == "one" and text.word(start + 2) in kinds("in of with that which on"):
         return True
     if end > start + 1:  # "a little to the left", but "a little red house"
@@ -90,6 +94,8 @@ def _goes_on(text: Text, first: int, index: int) -> bool:
     word, (tag, end) = text.word(index), text.phrase(index)
     if word.joined or (end == index + 1 and text.word(end).joined and tag.kind != "side"):
         return True
+    if _in_a_where_clause(text, first, index):
+        return tag.kind not in LINKS | MARKERS
     if _pointing_end(text, index) or tag.kind == "sentence" or word in _NEVER:
         return False
     if word in (",", "and"):
@@ -100,7 +106,16 @@ def _goes_on(text: Text, first: int, index: int) -> bool:
         return True
     if _must_go_on(text, index):
         return not _CONDITION.fullmatch(word) or text.word(index - 1) == "with"
+    if tag.kind == "flank" and word == "from":  # "the second house from the left"
+        return bool(_ORDINAL.match(text.word(first)))
     return word not in DETERMINERS and (_is_description(text, index) or _reads_as_part(text, index))
+
+
+def _in_a_where_clause(text: Text, first: int, index: int) -> bool:
+    """As in "the place where two roads cross"."""
+    return bool(re.search(r" (where(?! you\b| the flight)|whose)\b", text.between(first, index + 3))) and (
+        not {"where", "whose"}.isdisjoint(text.words[first : index + 1])
+    )
 
 
 def _must_go_on(text: Text, index: int) -> bool:
@@ -116,7 +131,7 @@ def _reads_as_part(text: Text, index: int) -> bool:
     following, article_follows = text.phrase(end)[0], text.word(end) in DETERMINERS
     if text.between(index, index + 2) == "full of":
         return True
-    if tag.text in ("on", "in", "of", "with", "by", "at"):
+    if tag.text in ("on", "in", "of", "with", "by", "at", "like"):
         acting = (following.kind in VERBS and following.is_participle) or following.text in (
             "slightly",
             "making",
@@ -131,11 +146,13 @@ def _reads_as_part(text: Text, index: int) -> bool:
     if tag.kind == "number":  # "hangar 5"
         return tag.text == "one" or following.kind in LINKS or following.kind == "unknown"
     if tag.kind in ("filler", "altitude", "radius", "laps"):
-        return following.kind == "unknown" or tag.text in ("well", "man", "drone")
+        return following.kind == "unknown" or following.text == "very" or tag.text in ("well", "man", "drone")
     if tag.kind == "side":  # "the house left of the church"
         return text.word(end) == "of" and text.word(end + 1) in DETERMINERS
     if tag.text in ("between", "under", "below", "beneath"):
         return article_follows
+    if tag.kind in VERBS and _DESCRIBING.fullmatch(text.word(index)):  # "the truck parked by the gate"
+        return following.kind not in LINKS | {"first"}
     if tag.kind in VERBS or (tag.kind == "unsupported" and not _CONDITION.fullmatch(tag.text)):
         noun = (
             tag.kind in kinds("go turn circle pass overfly find")

@@ -5,6 +5,8 @@ Words are in lower case, with no apostrophes or hyphens. The longest phrase that
 """
 
 SLIGHT_TURN = 30.0  # degrees
+PROHIBITION = "it cannot keep to a prohibition or keep out of a place"
+CONDITION = "it cannot weigh conditions or choices"
 SPEED = "its speed is a setting, `cruise_speed`"
 
 # Each verb is also known by its -ing and -ed forms.
@@ -17,43 +19,69 @@ VERBS = {
         | bring [it | her | us | yourself]
         | [fly | move | bring | send | get | nudge | steer] [it | her | us | me | yourself | the drone]
         | reposition | relocate | swoop | float | shimmy | skim | sweep | wander | mosey | bump [it |] | pull
-        | make a [beeline | pass] | do a pass | set off | soar | scooch | slip | cut | roll | jump""",
+        | make a [beeline | pass] | do a pass | set off | soar | scooch | slip | cut | jump | buzz | whizz
+        | whiz | hustle | rush | sprint | dart | bolt | scurry | sail | coast | swoosh | sneak | crawl | jog
+        | trot | stroll | amble | skip | skirt | transit | maneuver | manoeuvre | crab | dolly | boost | shove
+        | dodge | scootch | scooth | skedaddle | bounce | venture | work your way | find your way | displace
+        | offset | get [going | moving] | be | [position | place | put] [yourself | the drone] | go direct
+        | [proceed | fly | head] direct
+        | [guide | lead | pilot | direct | walk | run] [it | me | us | the drone]
+        | [fly | move | take | bring | send] the [uav | aircraft | quad | copter | vehicle]
+        | [i | we] [want | need | would like] [you | the drone] | adjust | scoot [it | yourself]
+        | ease [it | her] | [slide | shift | push | pull | swing] [her | yourself]
+        | [slide | shift | push | pull] it""",
     "advance": "advance",
-    "retreat": """reverse | retreat | back [up | off | away | it up] | backup | pull back | fall back
-        | withdraw""",
-    "ascend": """climb | ascend | rise | elevate | lift [it | yourself |]
+    "retreat": """reverse | retreat | back [up | off | away | it up | her up | out] | backup | pull back
+        | fall back | withdraw""",
+    "ascend": """climb | ascend | rise | [elevate | lift] [it | yourself | the drone |]
         | raise [it | yourself | the drone |] | [give me | get] [some |] more [altitude | height]
         | [gain | increase | raise | add] [some | your | the | more |] [altitude | height | elevation]
-        | gain""",
-    "descend": """descend | drop | sink | dip | dive | lower [it | yourself | the drone] | lose
-        | [lose | shed | decrease | reduce | lower | drop] [some | your | the |] [altitude | height
+        | gain | add | [altitude | height] [+ | plus | up]""",
+    "descend": """descend | drop | sink | dip | dive | lower [it | her | yourself | the drone] | lose
+        | drop [it | her] down | duck | [altitude | height] [minus | down]
+        | [lose | shed | decrease | reduce | lower | drop | cut] [some | your | the |] [altitude | height
             | elevation]""",
     "turn": """turn [yourself | it | the drone |] | rotate [yourself | it | the drone |] | yaw | pivot
         | swivel | swing | steer | bank | spin | twist | pan | twirl | whip | flip around | look | face
-        | [adjust | change | alter] [your |] [course | heading] | point [yourself | the nose | your nose |]
-        | [swing | turn | bring] [the | your] nose | orient [yourself |] | rotation""",
+        | [adjust | change | alter | correct] [your | the |] [course | heading | yaw | direction]
+        | point [yourself | the nose | your nose |]
+        | [swing | turn | bring | point | rotate | pan | aim] [the | your] [nose | camera | view]
+        | [orient | reorient] [yourself |] | rotation | wheel | whirl | [spin | swing] [it | yourself]
+        | [rotate | shift | turn] [your | the] heading | glance | nose | [turn | rotate | yaw] through""",
     "veer": "veer | bear | angle",
-    "approach": """approach | [head | aim | make | go] for | visit
-        | [get | go | fly | move | come] [close | closer | near | nearer] [to |] | [close
-            | home] in on | set [a |] course [for | to]
-        | seek out | make a beeline for | goto | [i | we] [want | need | would like] to [see | look at]
-        | [your | the |] [destination | target | goal] [is | :] | next stop [: | is |]
-        | [check out | have a look at | take a look at | take a closer look at]""",
+    "approach": """approach | [head | aim | make | go] for | visit | revisit
+        | [get | go | fly | move | come] [close | closer | near | nearer] [to |] | [close | home | move] in on
+        | set [a |] course [for | to] | seek out | make a beeline for | goto
+        | [go | come] [and |] [see | look at | check | check on]
+        | [your | the | our |] [next | new | first | final |] [destination | target | goal | waypoint] [is
+            | :] | [your | the | our |] [next | first | last | final] stop [: | is] | next stop [, |]
+        | check out | [have | take | get] a [closer | close | quick | good |] look at
+        | meet [me | us] [at | by | near] | [rendezvous | wait for me | wait for us] [at | by | near]
+        | [plot | chart] a course [for | to] | close the [gap | distance] [to | with] | zero in on
+        | beeline [for | to] | destination | [swing | pop] by | pay a visit to
+        | get as close as [you can | possible] to | find me""",
     "reach": "reach | arrive [at | by |] | are at | make it to",
-    "find": "find | locate | spot | [look | search] for | pick out | look [around | round] for",
-    "pass": """pass [by |] | are past | [until | till] you [pass | have passed | are past] | overshoot | flyby
+    "find": """find | locate | spot | [look | search | hunt] for | pick out | look [around | round] for | seek
+        | [i | we] [want | need | would like] [to see | to look at] | show [me | us]
+        | [i | we] [want | need] eyes on | get eyes on
+        | [i | we] [want | need | would like] [to get | to have |] a [closer | better | close |] look at""",
+    "pass": """pass [by |] | are past | [until | till] you [pass | have passed | are past] | overtake
+        | overshoot | flyby | flypast | bypass
         | [do | make] a [flyby | fly by | flypast | fly past] [of |]""",
-    "overfly": "overfly | flyover | [do | make] a [flyover | fly over] [of |] | cross",
+    "overfly": """overfly | flyover | [do | make] a [flyover | fly over | overflight] [of |] | cross
+        | overhead [pass | flight] [of |] | traverse | vault""",
     "circle": """circle | orbit | encircle | circumnavigate | loop | lap | circuit | revolve | circles | loops
-        | orbits | laps""",
+        | orbits | laps | [a |] [ring | rings] around | [a |] 360 [of | around | round]""",
     "hold": """stop | halt | hover | hold | wait | stay | remain | pause | freeze | finish | end [up |] | park
-        | loiter | hang [out | about |]
-        | come to [a | a complete | a full |] [rest | stop | halt | standstill | hover]
+        | loiter | hang [out | about |] | sit | [take up | hold] station | stand | park [yourself | it]
+        | settle | come to [a | a complete | a full |] [rest | stop | halt | standstill | hover]
         | [hold | keep | maintain] [your | the | this | that |] [current |] position | stand by | standby
         | [hold | stay | keep | stand | sit | remain] [still | put | steady | tight] | hold it""",
     "return": """return | come back | undo that
-        | retrace [your | the] [steps | path | route | way | track | flight path] | backtrack
-        | double back""",
+        | [retrace | reverse] [your | the | our] [steps | path | route | way | track | tracks | flight path]
+        | retrace | backtrack | [double | circle | loop] back | comeback | rewind
+        | [fly | take | follow | go | trace] [the | your | that] [same | own |] [path | route | way
+            | track] [back | in reverse | backwards | home]""",
 }
 IRREGULAR = {"flown": "fly", "gone": "go", "risen": "rise", "made": "make", "found": "find", "got": "get"}
 
@@ -67,7 +95,10 @@ PHRASES = {
         | second | third | thirdly | from there | to [finish | conclude | end]
         | finish [off | up |] [by | with] | for the final stretch | at that point | [upon | on] arrival
         | having done [so | that] | [once | when | after] [you are |] [there | done | finished | close]
-        | [once | when | after] you are [up | down | over] there | [once | when | after] that is done
+        | [once | when | after] you are [up | down | over] there
+        | [once | when | after] [that | this] is [done | finished | complete]
+        | [once | when | after] you [are | have] [done | finished] [with |] [that | it | there]
+        | [once | when | after] you have done | once [complete | completed] | on completion | and finally
         | [once | when | after | as soon as] you [get | are | arrive | have made it | have got] there
         | [once | when | after | as soon as] you [arrive | have arrived | finish | have finished]
         | [once | when | after | as soon as] you [have done | do | did] [that | this | so]
@@ -75,6 +106,10 @@ PHRASES = {
         | [once | when | after | as soon as | just before] you [reach | get to | have reached] it
         | [after | on | upon] [reaching it | arriving | arriving there] | once you are in front of it
         | where you should | at the end""",
+    "correction": """no [wait |] | nah | nope | wait [, |] [no | actually] | actually | sorry | oops | whoops
+        | correction | [i | we] [mean | meant] [to say |] | make that | [or |] rather | scratch that
+        | strike that | my bad | on second [thought | thoughts] | instead | change of [plan | plans]
+        | new plan | belay that | change that to | better yet | i changed my mind""",
     "before": "before | prior to | [just | right] before",
     "after": """after | once | when | as soon as | upon | having | only [once | after | when]
         | [just | right] after""",
@@ -99,30 +134,46 @@ PHRASES = {
     "here": """[right |] here | in place | on the spot | [right |] where you are | in position
         | at your [current |] [position | location]""",
     "start": """[back |] to [the | your |] [start | beginning | origin]
-        | [back |] to [the | your |] [start | starting | original | initial | previous] [point
-            | position | spot]
-        | [back |] to [the | your |] [start | starting | original | initial | previous] [place | location]
-        | [back |] [to |] where [you | we | it] [started | began | came | set off | were] [from
-            | before | out |]
+        | [back |] to [the | your |] [start | starting | original | initial | previous] [point | position
+            | spot]
+        | [back |] to [the | your |] [start | starting | original | initial | previous] [place | location
+            | line] | back [at | to] [the | your] [start | beginning | starting point | starting position]
+        | [back |] [to |] [wherever | whence] you [started | began | came] [from |]
+        | [back |] to [the | your] [point | place] of [departure | origin] | back to square one
+        | [back |] to [the | your] [departure | last | earlier] [point | position]
+        | [back |] to the start of [the | this | your] [last |] [mission | flight | route]
+        | [where | to where | to the place | to the spot | to the point | to the place where
+            | to the spot where | to the point where] [you | we | it | this mission | the mission
+            | the last mission | the flight] [started | began | came | set off | set out | were | left
+            | first started] [from | before | out | earlier | at | off |]
         | [back |] the [same |] way [that |] you [came | went] | back the same way
         | [back |] along [the | your] [same |] [path | route] [you came | you flew |]""",
     "home": """[back |] [to |] home
-        | [back |] to [the | your |] [home | launch | takeoff] [point | position | site]
-        | [back |] to [base | launch] | [back |] to where you took off [from |] | rth | rtl""",
+        | [back |] to [the | your |] [home | launch | takeoff] [point | position | site | spot | pad
+            | location] | [back |] to [the |] take off [point | position | site | spot | location]
+        | [back |] to home base | [back |] to [base | launch] | back [to the | at] base
+        | [back |] to where [you | we] [took off | launched] [from |] | rth | rtl | rtb""",
     "to_me": "to [me | us]",
     "see": """you [will | should | can | ought to | may |] [see | notice] | you will [find | spot] | there is
         | there [will | should] be | [do you |] see | is | stands
         | [until | till] you [see | face | are facing] | should be [somewhere |] | is somewhere | to face
-        | which lines you on""",
+        | which lines you on | [i | we] [can |] see | there are | notice | will be | lies | sits""",
     # Directions. Those with a side are in `SIDES`.
     "forward": """forward | forwards | fwd | ahead | straight [ahead | on |] | onward | onwards | dead ahead
         | [directly | right | just | up | straight |] [ahead | in front] [of you | of us | of the drone |]
         | in a straight line | to the front | [on | from | at | in] [the | your] front [side |]
-        | to the forward | further | farther""",
-    "back": """back | backward | backwards | in reverse | rearward | to the [rear | back]
+        | to the forward | further | farther | frontward | frontwards | along the forward axis
+        | in the [direction | way] [that |] you are [facing | pointing | heading | looking]
+        | the way you are [facing | pointing]
+        | [on | along] [your | the] [current | present] [heading | course]""",
+    "back": """back | backward | backwards | in reverse | [further | farther] [back | backward | backwards]
+        | rearward | rearwards | astern | aft | to the [rear | back]
         | straight [back | backward | backwards]""",
-    "up": "[straight |] [up | upward | upwards] | higher | at a higher [altitude | level] | skyward",
-    "down": "[straight |] [down | downward | downwards] | lower | at a lower [altitude | level]",
+    "up": """[straight |] [up | upward | upwards] | up you go | up there
+        | above [you | your position | your current position | where you are] | higher
+        | at a higher [altitude | level] | skyward | skywards""",
+    "down": """[straight |] [down | downward | downwards] | below [you | your current position] | down you go
+        | lower | at a lower [altitude | level]""",
     "clockwise": "clockwise | cw | clock wise | in a clockwise direction",
     "anticlockwise": """[in a | in an |] [anticlockwise | counterclockwise] [direction |] | ccw
         | [in a | in an |] [anti | counter] clockwise [direction |]""",
@@ -139,7 +190,9 @@ PHRASES = {
         | [i | we] [want | need | would like] [you |] to | [i | we] would [love | like] [for |] you to
         | [i | we] would [like | love | appreciate] it if you [could |]
         | [i | we] [want | need | would like] [the drone | it] to
-        | [it |] would be [great | nice | good] if you [could |] | [i am | we are] going to need you to
+        | [it |] would be [great | nice | good] if you [could |] | [i am | we are] going to need [you to |]
+        | [i | we] [want | need | would like | could use]
+        | [and |] [let | tell] me know when you [are there | arrive | get there | are done]
         | i was wondering if you could | [do you |] think you [can | could] | [would | do] you mind
         | if you [can | could | would | will | do not mind | please] | if possible | why [do not you | not]
         | how about [you | we |] | do not forget to | [make | be] sure [to | you] | let us | go ahead and
@@ -165,34 +218,59 @@ PHRASES = {
         | [keeping | maintaining | holding | at] [your | the | this] [same | current |] [altitude | height]
         | that is [it | all] | and that is it | no [rush | hurry] | any chance you [can | could] | vertically
         | horizontally | laterally | sideways | you see | you can see it | in the distance
-        | would be [great | nice]
+        | would be [great | nice] | nice and [gentle | smooth | gently | level] | easy does it
+        | take your time | take it [easy | slow] | roger [that |] | copy [that |] | wilco | affirmative
+        | understood | got it | [you are |] cleared [to |] | request | requesting | in [that | this] order
+        | one after the other
+        | without [moving | turning | rotating | yawing | stopping | delay | changing altitude
+            | changing heading]
+        | [keep | keeping | maintain | maintaining | hold | holding] [your | the | this |] [same | current
+            | present |] [heading | orientation | altitude | height]
+        | keeping the [camera | nose] [pointed | pointing | facing] [the same way | forward | ahead]
+        | [staying | keeping] level | same [altitude | height | heading] | let us say | say | give or take
+        | or thereabouts | more or less | all right then | if you [like | want] | much appreciated
+        | appreciate it | thanks in advance | [is | would] that [be |] [ok | okay | alright] | you know
+        | i think | kind of | sort of | anyway | by the way | one more thing | last thing | pronto | stat
+        | on the double | we go | off you go | around here | nearby | step on it | chop chop | hurry up | lol
+        | haha | mind | [i | we] [said | told you to] | see if you can
+        | [i | we] [would like | want] to have you | [the drone | it] [needs | has] to | you ought to
+        | you [had | would] better | [all |] you [need | have] to do is
+        | what [i | we] [want | need] is for you to | what [i | we] [want | need | would like] you to do is
+        | [your | the] next [task | job | step] is to | [command | instruction | task | mission | order] :
+        | [start | begin | commence] [to |] | go on then | when possible | whenever you [can | like]
+        | as you [like | wish] | if you are able | care to | from your [position | location]
+        | from [the | this] current [position | location] | from this [spot | point]
         | we [should | can | could | must | have to]""",
     "filler": """ok | okay | k | alright | all right | hey [there |] | hi [there |] | hello [there |] | yo
         | drone | xfly | x fly | buddy | mate | bro | bud | champ | chief | sir | boss | robot | copter | quad
         | my friend | little [guy | one | buddy] | pal | friend | dude | man | um | umm | uh | er | erm | hmm
         | oh | ah | well | yeah | yes | yep | sure | great | good | cool | nice | perfect | awesome
         | excellent | lovely | fine | [good | nice | great] [job | work | morning | afternoon | evening]
-        | morning | well done | listen | sorry | just | simply | maybe | perhaps | like | about | some
+        | morning | well done | listen [up |] | just | simply | maybe | perhaps | like | about | some
         | another | more | again | only | really | quick | you | make | making | take | taking | do | doing
-        | execute | perform | hang a | give [me | us] | complete | full | whole | sharp | hard | wide | big
-        | tight | close | single | quick little | basically | literally | even | nicely | still | over here
-        | for | of | in | with | on | an angle of | angle of | a distance of | distance | total | or so | ish
-        | direction | ascent | descent | a | an | the | your | go on | come on | have | be | slow | way | off
-        | out | along""",
+        | execute | perform | hang a | pull a | give [me | us] | complete | full | whole | sharp | hard | wide
+        | big | tight | close | single | quick little | basically | literally | even | nicely | still
+        | over here | for | of | in | with | on | [on |] a bearing of | a further | an angle of | angle of
+        | a distance of | distance | total | or so | ish | direction | ascent | descent | a | an | the | your
+        | go on | come on | have | be | slow | way | off | out | along | uav | aircraft | dear | darling
+        | sweetie | love | captain | pilot | bot | fella | kid | attention | actual | extra | additional
+        | yourself | itself | as well | very | super | pretty | quite | somewhere | = | kinda | fast
+        | easy""",
 }
 
 # Phrases of direction, with the degrees that they mean on the left. Each stands for its right-hand twin too.
 SIDES = {
     "side": {
-        "left | leftward | leftwards | left hand": 90.0,
-        "quarter turn [to the |] left": 90.0,
+        "left | leftward | leftwards | left hand | port": 90.0,
+        "quarter turn [to the |] left | left face": 90.0,
         "diagonally [forward | forwards | ahead] [and |] [to the |] left": 45.0,
         "diagonally [back | backward | backwards] [and |] [to the |] left": 135.0,
     },
     "located": {
         """[off | over |] [to | on | at | toward | towards] [your | the | our
             | my] left [hand |] [side |]""": 90.0,
-        "to left | in the left direction | to port": 90.0,
+        "to left | in the left direction | [to | on | off] [the | your |] port [side | beam |]": 90.0,
+        "[off | on] [the | your] port bow": 45.0,
         """[ahead | in front] [of you |] [and |] [slightly | a little | a bit | just a little
             | gently |] [to | on] [the | your] left
             | ahead and [a touch | somewhat] to the left
@@ -217,12 +295,16 @@ VALUES = {
     "flank": {"from [behind | the back | the rear | the far side]": 180.0},
     "to_flank": {"to the [back | rear | far side | opposite side | other side | back side] of": 180.0},
     "turn_by": {
-        "uturn | about [face | turn] | half [a |] [turn | rotation | circle] | turn about": 180.0,
-        """[face | look | turn | turn to face] the [other | opposite] [way | direction]
+        """uturn | [flip | pull] a uturn | about [face | turn] | half [a |] [turn | rotation | circle]
+            | turn about""": 180.0,
+        """[face | look | turn | turn to face] the [other | opposite] [way | direction] | turnaround
+            | [turn and | turn to |] face the way [you | we] came
+            | [turn | turn around | turn round | round | around] [to | and] [face | look] [backward
+                | backwards | the other way | the opposite direction | behind you]
             | reverse [your |] [heading | direction]""": 180.0,
-        "quarter [of a |] [turn | rotation] | [at | by | through] a right angle": 90.0,
+        "quarter [of a |] [turn | rotation] | [at | by | through |] a right angle [turn |]": 90.0,
         "three [quarter | quarters of a] turn": 270.0,
-        "[full | complete] [spin | rotation | revolution] | pirouette": 360.0,
+        "[one |] [full | complete] [spin | rotation | revolution] | pirouette": 360.0,
     },
     "times": {"once around | one time": 1.0, "twice": 2.0, "thrice": 3.0, "halfway | half way": 0.5},
 }
@@ -234,16 +316,17 @@ UNSUPPORTED = {
         | disarm | perch | dock | to the ground""",
     "it cannot follow things": """follow | following | chase | track | tail | pursue | escort | shadow | trail
         | keep up with""",
-    "it cannot keep to a prohibition or keep out of a place": """not | no | never | dont | avoid | avoiding
-        | without | except | instead [of |] | rather than
+    PROHIBITION: """not | never | dont | avoid | avoiding
+        | without | except | instead of | rather than | no [fly | go] | mind [the | that | those] | beware
+        | [watch | look] out | [be |] careful | dodge the | dodging | off limits | restricted
         | [keep | stay | keeping | staying | steer] [away | clear | out | off]
         | [keep | stay | keeping | staying] [below | under | above | within | low | high] | other than
         | nowhere""",
-    "it cannot weigh conditions or choices": """if | unless | or | until | till | whether | in case | either
+    CONDITION: """if | unless | or | until | till | whether | in case | either
         | otherwise""",
     "it cannot answer questions": """what | where | why | how | who | which | is there | are there | are you
-        | did you | have you | is [it | the] | [can | could] you see | tell me | describe | should [i | we]
-        | count | report""",
+        | did you | have you | when [will | did | do | are | can | should | would] | is [it | the]
+        | [can | could] you see | tell me | describe | should [i | we] | count | report""",
     "it cannot fly through, under, between or into things": """through | thru | under | underneath | beneath
         | between | into | inside | enter | via | below | onto""",
     "it cannot fly away from things": "away from | [off | back] from | leave | flee | escape",
@@ -254,18 +337,18 @@ UNSUPPORTED = {
             | video | pic | shot]
         | photograph | film | record | scan | survey | inspect | patrol | map | deliver | pick up
         | drop [off | the] | flip | barrel roll | crash | hit | ram | attack | shoot | spray | explore | watch
-        | zoom [in | out] | tilt | [turn | switch] [on | off] the | look [up | down] | repeat | dance
-        | come here""",
+        | zoom [in | out] | tilt | [turn | switch] [on | off] the | roll [left | right | over]
+        | pitch [up | down] | look [up | down] | repeat | dance | come here""",
 }
 
-STOPS = """stop | stopp | stahp | stp | sto | halt | hover | hold [on | up | it | everything | off |]
-    | wait [up |] | stay | remain | pause | freeze | abort | cancel | cease | desist | quit | brake | brakes
-    | whoa | woah | woh | enough | terminate | belay | emergency | mayday | estop | e stop | loiter | standby
+STOPS = """stop | halt | hover | hold [on | up | it | everything | off |] | wait [up |] | stay | remain
+    | pause | freeze | abort | cancel | cease | desist | quit | brake | brakes | whoa | woah | woh | enough
+    | terminate | belay | emergency | mayday | estop | e stop | loiter | standby
     | stand [by | down | still | fast] | hang [on | tight | there | in there | out] | sit [tight | still]
     | [keep | be] [still | steady] | never mind | nevermind | nvm | forget [it | that | about it]
     | scratch that | scrap [that | it] | disregard | no more
     | [that is | that will be] [far | close | high |] enough | that will do | [far | close] enough
-    | call it off | [cut | knock] it [out | off]
+    | call it off | [scrub | scratch] it | [cut | knock] it [out | off]
     | [kill | end | scrub | abandon | drop] [the | this |] [mission | flight | task] | kill it
     | [hit | slam on | slam | pump | apply | put on] the brakes | all stop | full stop | dead stop
     | come to [a | a complete | a full | a dead | an immediate |] [stop | halt | standstill | hover | rest]
@@ -277,21 +360,47 @@ STOPS = """stop | stopp | stahp | stp | sto | halt | hover | hold [on | up | it 
     | do not [go | fly | move | get | come] [on | any further | any farther | further | any closer | anywhere]
     | do nothing | [look | watch] out | no no | nope | stopping | break off | hover mode
     | keep [hovering | holding | waiting] | chill | relax | shut it down | easy | do not keep going
-    | stay [put | still] | [remain | stay] [stationary | motionless] | nobody move"""
+    | take [a break | a breather | a rest | five] | [we | you] are [all |] [done | finished]
+    | [i am | all] done | end of [the |] [mission | flight]
+    | [mission | flight] [is |] [over | aborted | cancelled | canceled] | [hit | press] [pause | stop]
+    | [keep | leave] [it | her] [right |] [there | here | steady | still]
+    | [go into | enter | switch to | engage | go to] [a |] [hover | loiter | hold | brake] [mode |]
+    | zero [velocity | speed | throttle] | discontinue | suspend | interrupt | refrain | rescind | revoke
+    | nix | [kill | cut | drop | lose] [your | all | the |] [speed | movement | motion | velocity] | s t o p
+    | do not you dare [move |]
+    | why [are not you | are you not | have not you | do you not] [stopping | stopped] | halting | stopped
+    | stand pat | stay | steady | avast | negative | cool it | give it a rest | give up
+    | slow [down |] to a [stop | halt | hover | standstill] | [pull | ease] to a [stop | halt] | pull over
+    | call [off | a halt] | ignore [that | my | the] | forget | drop [it | everything] | leave it | break
+    | lock [your | the |] position | station keep | keep station | keep in place | keep where you are
+    | just a [sec | second | moment | minute] | one [sec | moment]
+    | give me a [sec | second | moment | minute] | go nowhere
+    | [end | drop] [the | this | that] [current | last |] [command | order | task] | hang in the air
+    | sit [there | here] | do not keep [flying | moving] | not go [any further | on]
+    | [go | come | get | fly] no [closer | nearer | higher | lower] | float [here | there]
+    | cut [it | the mission | the flight] short | do not take another step
+    | i do not want you [to move | moving] | [it is |] time you stopped | [back | ease] off the throttle
+    | [not | do not go] [one | a | an] [inch | step | meter | metre] | do not drift
+    | i [have |] changed my mind | i take [it | that] back | that is [it | all | plenty] | end [it | now]
+    | idle | stay [put | still] | [remain | stay] [stationary | motionless] | nobody move"""
 
 DETERMINERS = "the | a | an | that | this | those | these | my | our | some | his | her | their"
 # Parts of landmarks that would otherwise read as commands.
 COMPOUNDS = """[bus | tram | truck | rest | train | pit | metro | subway | taxi | ferry | coach
-            | shuttle] stop
+        | shuttle] stop
     | [high | low | mid] rise | [river | canal | grassy | food] bank
     | [traffic | stone | crop | center | centre] circle
     | [up | down] the [road | street | hill | river | lane | valley | slope]
     | [running | race | railway | train] track | [no | without] [windows | doors | roof | leaves | a roof]
     | running [vertically | horizontally] | look out | [car | skate | water | theme | business] park
-    | [right | just | directly] [next to | beside | behind | by | near] | on it | on top of it | in it
-    | [next to | around | beside | behind] it | at the end of | one way | drive through
-    | [farm | waste | grass] land | board walk | red cross
-    | [mountain | hiking | dirt] [pass | trail | track]"""
+    | [right | just | directly] [next to | beside | by | near] | [right | just | directly] behind [the | a]
+    | on it | on top of it | in it | [next to | around | beside | behind] it | at the end of | one way
+    | drive through | [farm | waste | grass] land | board walk | red cross | under [construction | repair]
+    | [launch | landing] [pad | strip | site | zone | area] | drive in
+    | [pedestrian | zebra | level | railway | railroad | river] crossing
+    | [boat | ferry] [landing | launch | dock] | [football | soccer | cricket | rugby | hockey | sports] pitch
+    | [loading | boat | dry] dock | [tied | pulled | lined | piled | boarded] up | [ski | chair] lift
+    | [sea | air | car] port | ferris wheel | [mountain | hiking | dirt] [pass | trail | track]"""
 # Words of landmarks that a typing error is first taken for.
 COMMON_WORDS = """building tower house roof red blue green yellow white black grey gray brown pink
     purple orange beige tall glass colour coloured storey barn bridge church tree greyish midsize windowless
@@ -305,5 +414,10 @@ SLIPS = {
     "im": "i am", "whats": "what is", "tun": "turn", "tern": "turn", "rite": "right", "wright": "right",
     "foreword": "forward", "strait": "straight", "fl": "fly", "fy": "fly", "ot": "to", "og": "go",
     "th": "the", "te": "the", "fourty": "forty", "assend": "ascend", "decent": "descend", "clime": "climb",
-    "metes": "meters", "mover": "move",
+    "metes": "meters", "plase": "please", "niner": "nine", "fife": "five", "flt": "fly",
+    "stopp": "stop", "stahp": "stop", "stp": "stop", "sto": "stop", "mv": "move", "trn": "turn",
+    "bak": "back", "lft": "left", "rt": "right", "rgt": "right", "dwn": "down", "dn": "down", "fw": "forward",
+    "bwd": "back", "alt": "altitude", "bldg": "building", "twd": "toward", "abt": "about", "nd": "and",
+    "da": "the", "tha": "the", "dat": "that", "gotta": "have to", "cmon": "come on", "rn": "now",
+    "mover": "move",
 }  # fmt: skip

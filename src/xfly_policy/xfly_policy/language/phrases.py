@@ -101,5 +101,6 @@ def _tags() -> Iterator[tuple[str, Tag]]:
 
 
 TAGS = PhraseTable(dict(_tags()))
+STOPS = PhraseTable(dict.fromkeys(expand(lexicon.STOPS), True))
 COMPOUNDS = PhraseTable(dict.fromkeys(expand(lexicon.COMPOUNDS), True))
 DETERMINERS = frozenset(expand(lexicon.DETERMINERS))

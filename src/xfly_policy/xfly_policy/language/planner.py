@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from xfly_policy.language.clauses import Clause, clauses_of
+from xfly_policy.language.corrections import corrected
 from xfly_policy.language.ordering import in_flying_order
 from xfly_policy.language.plans import Hold, Plan, Refusal, Step, Visit, not_understood, unsupported
 from xfly_policy.language.reading import steps_of
@@ -55,7 +56,7 @@ def _steps(text: str) -> list[Step]:
 
 
 def _read(words: list[Word]) -> list[Step]:
-    clauses = clauses_of(tags_of(words))
+    clauses = corrected(clauses_of(tags_of(words)))
     for clause in clauses:
         for tag in clause.all("unsupported"):
             raise unsupported(clause.text, tag.why)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from xfly_policy.language.lexicon import SPEED
 from xfly_policy.language.phrases import PhraseTable, Tag, expand
@@ -51,7 +52,8 @@ _AMOUNTS = PhraseTable(
     dict.fromkeys(expand("a | an | a single"), 1.0)
     | dict.fromkeys(expand("half [a | an | of a |] | a half | 1 / 2 [a |]"), 0.5)
     | dict.fromkeys(expand("[a |] couple [of |]"), 2.0)
-    | dict.fromkeys(expand("[a |] quarter [of a |]"), 0.25)
+    | dict.fromkeys(expand("[a | one |] quarter [of a |] | 1 / 4 [of a |]"), 0.25)
+    | dict.fromkeys(expand("three quarters [of a |]"), 0.75)
 )
 WORDS = {*NUMBERS, *SCALES, "point", *UNITS.words, *_AMOUNTS.words}
 
@@ -67,7 +69,7 @@ def read_quantity(words: Sequence[str], start: int) -> tuple[Tag | None, int]:
         amount, end = _read_number(words, start)
         if amount is None:
             return None, start
-        unit, unit_end = UNITS.longest(words, end)
+        unit, unit_end = UNITS.longest(words, end + (_word(words, end) in ("more", "extra", "further")))
     if unit is None:
         return Tag("number", amount), end
     fraction, fraction_end = _FRACTIONS.longest(words, unit_end)  # "a metre and a half"
@@ -94,6 +96,11 @@ def _read_number(words: Sequence[str], start: int) -> tuple[float | None, int]:
 
 
 def _read_whole_number(words: Sequence[str], start: int) -> tuple[float, int]:
+    digits = [
+        str(NUMBERS[word]) for word in takewhile(lambda word: NUMBERS.get(word, 10) < 10, words[start:])
+    ]
+    if len(digits) > 1 and digits[0] != "0":  # on the radio, "one five"
+        return int("".join(digits)), start + len(digits)
     number, end = _read_below_hundred(words, start)
     if _word(words, start) == "a" and _word(words, start + 1) in SCALES:
         end += 1

@@ -1,16 +1,19 @@
 """From clauses in flying order to steps. One may lean on another: "there is a barn; go there"."""
 
+import re
 from dataclasses import replace
 from itertools import takewhile
 
 from xfly_policy.language.clauses import Clause
 from xfly_policy.language.exact import SIDES, climb_of, exact_step, side_of, turn_of
-from xfly_policy.language.phrases import PREPOSITIONS, VERBS
-from xfly_policy.language.plans import Hold, Move, Step, Turn, Visit, not_understood, unsupported
+from xfly_policy.language.lexicon import CONDITION
+from xfly_policy.language.phrases import BUILDING, PREPOSITIONS, VERBS
+from xfly_policy.language.plans import Hold, Move, Return, Step, Turn, Visit, not_understood, unsupported
 from xfly_policy.language.quantities import FOOT
 from xfly_policy.language.visual import CLIMBS, bearing_of, check_bare_name, visit_of
 
 MOST_STEPS = 32
+_CARRYING_ON = re.compile("keep (on )?going|carry on|continue( on)?")
 _TURNING = "turn veer turn_by"
 
 
@@ -42,6 +45,15 @@ def _points_out(clause: Clause, flight: Clause) -> bool:
         raise unsupported(clause.text, "it can fly to a landmark, but not just look for it or face it")
     naming = clause.has("landmark") and clause.kinds.isdisjoint(VERBS - {"find"} | PREPOSITIONS)
     return by_pronoun and (clause.has("see") or facing or naming)
+
+
+def _adds_to(visit: Visit, clause: Clause, name: str) -> bool:
+    """As "to the other side" does to "fly over the barn", and "the tall one" to "fly to the tower"."""
+    if visit.action in ("fly_over", "fly_past") and name in ("other side", "far side"):
+        return True
+    repeats = name.split()[-1] in ("one", visit.landmark.split()[-1])
+    briefly_named = " " not in visit.landmark or not BUILDING.search(visit.landmark)
+    return clause.has_only("landmark") and clause.link == "comma" and repeats and briefly_named
 
 
 def _before(clause: Clause, *kinds: str) -> Clause:
@@ -106,9 +118,16 @@ class _Reader:
             raise not_understood(clause.text, "say where")
         if clause.marker == "while":
             raise unsupported(clause.text, "it does one thing at a time")
+        if clause.kinds == {"landmark"} and re.match("when|once|as soon as", clause.text):
+            raise unsupported(clause.text, CONDITION)
         bare = clause.has_only("landmark") and not (self._climb or clause.marker)
-        if bare and (not last or (isinstance(last, Visit) and not clause.link)):
+        if isinstance(last, Visit) and _adds_to(last, clause, name):
+            return
+        listed = isinstance(last, Visit) and (clause.joined_by_and or (clause.link and " " not in name))
+        if bare and not listed and not (isinstance(last, Turn) and last.rough):
             check_bare_name(clause)
+        if isinstance(last, Visit) and last.action == "circle" and not clause.link and clause.has("to"):
+            raise unsupported(clause.text, "it cannot go round one thing on the way to another")
         visit = visit_of(self._after_its_turn(clause), name)
         if bare and isinstance(last, Visit) and clause.link == "and":  # "over the barn and the silo"
             visit = replace(visit, action=last.action)
@@ -138,7 +157,19 @@ class _Reader:
     def _add_exact(self, clause: Clause) -> None:
         if self._climb or self._sighted:
             raise not_understood(clause.text, "the clause before it is incomplete")
-        step, last = exact_step(clause, self._unit), self._last
+        last = self._last
+        if (
+            isinstance(last, Visit)
+            and last.action in ("fly_over", "fly_past")
+            and _CARRYING_ON.fullmatch(clause.text)
+        ):
+            return  # which those do in any case
+        if last and clause.kinds == {"back"} and clause.joined_by_and:  # "to the barn and back"
+            step: Step = Return()
+        elif isinstance(last, Turn) and clause.kinds == {"side"}:  # "turn left, then left again"
+            step = turn_of(clause)
+        else:
+            step = exact_step(clause, self._unit)
         if clause.marker != "while":
             self.steps.append(step)
         elif isinstance(step, Move) and isinstance(last, Move):

@@ -7,11 +7,11 @@ from functools import lru_cache
 from spellchecker import SpellChecker
 
 from xfly_policy.language import lexicon, quantities
-from xfly_policy.language.phrases import COMPOUNDS, TAGS, kinds
+from xfly_policy.language.phrases import COMPOUNDS, STOPS, TAGS, kinds
 
 LONGEST_WORD = 20  # letters; nothing longer is corrected
 _ENGLISH = SpellChecker(distance=1)
-_OURS = TAGS.words | COMPOUNDS.words | quantities.WORDS | set(lexicon.COMMON_WORDS.split())
+_OURS = TAGS.words | STOPS.words | COMPOUNDS.words | quantities.WORDS | set(lexicon.COMMON_WORDS.split())
 # What a typing error is first taken for.
 _DECISIVE = kinds(
     """stop halt hold hover freeze abort cancel wait land not left right up down forward back backward
@@ -36,13 +36,26 @@ _REWRITES = (
     (r"'s got\b", " has"),
     (r"\blet's", "let us"),
     (r"\b(it|that|there|here|what|where|who|how)'s", r"\1 is"),
+    (
+        r"'s (?=((gett|runn|go|pick|com|blow|dy)ing|too|off|on|in|at|to|behind|not|a|almost|nearly)\b)",
+        " is ",
+    ),
     (r"'re\b", " are"),
     (r"'ve\b", " have"),
     (r"'ll\b", " will"),
     (r"'d\b", " would"),
     (r"'m\b", " am"),
     (r"\bo'clock", "oclock"),
-    (r"\bu[ -]turn", "uturn"),
+    (r"\bu[ -]turn|\bu-?(ey|ie)\b", "uturn"),
+    (r"\bc'mon", "come on"),
+    (r",? ?\b(um+|uh+|erm?)\b,?", " "),
+    (r"\b(the|to) \1\b", r"\1"),
+    (r"\b3/4\b", "three quarters"),
+    (r"\b(for|four) word\b", "forward"),
+    (r"\b(turn|go|move|the|your|meters|metres|degrees) write\b", r"\1 right"),
+    (r" - (?=it is|that is|i |we |then\b)", " , "),
+    (r"\bw/ ?(?!o)", "with "),
+    (r"\b(go|fly|head|move|continue|cruise) passed\b", r"\1 past"),
     (r"\bs+t+o+p+\b", "stop"),
     (r"\b(fly|go|head|move|over|back) 2 (?=the\b)", r"\1 to "),
     (r"\b(turn|rotate|yaw|to the|your) lift\b", r"\1 left"),
@@ -69,7 +82,8 @@ def words_of(text: str) -> list[Word]:
     text = re.sub(r"(?<=[a-z])\.(?=\d)", ". ", text)
     words = []
     for token in _TOKEN.finditer(text):
-        for part in _corrected(token[0]).split():
+        letter = len(token[0]) == 1 and text.startswith("-", token.end())  # "u-shaped"
+        for part in [token[0]] if letter else _corrected(token[0]).split():
             words.append(Word(part))
             words[-1].joined = bool(re.fullmatch(r"\w-", text[max(token.start() - 2, 0) : token.start()]))
     return words
@@ -77,6 +91,11 @@ def words_of(text: str) -> list[Word]:
 
 def is_english(word: str) -> bool:
     return word in _OURS or word.removesuffix("'s") in _ENGLISH
+
+
+def is_verb(word: str) -> bool:
+    """Whether the dictionary has it with -ing."""
+    return any(f"{stem}ing" in _ENGLISH for stem in (word, word.removesuffix("e"), word + word[-1:]) if stem)
 
 
 def commands_like(word: str) -> list[str]:
@@ -92,6 +111,8 @@ def _corrected(word: str) -> str:
         return lexicon.SLIPS[word]
     if is_english(word) or not (word.isascii() and word.isalpha() and 3 <= len(word) <= LONGEST_WORD):
         return word
+    if split := re.fullmatch(r"(to|over|past|around|circle)(the)|(go|fly)(to)", word):
+        return " ".join(filter(None, split.groups()))
     near = _ENGLISH.edit_distance_1(word)
     for known in near & _DECISIVE, near & _OURS, _ENGLISH.known(near) if len(word) > 4 else set():
         if known:

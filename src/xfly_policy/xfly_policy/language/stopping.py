@@ -4,25 +4,35 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xfly_policy.language import lexicon
-from xfly_policy.language.phrases import BUILDING, TAGS, VERBS, PhraseTable, expand, kinds
+from xfly_policy.language.phrases import BUILDING, STOPS, TAGS, VERBS, kinds
 from xfly_policy.language.quantities import read_quantity
 from xfly_policy.language.spelling import words_of
 
 LONGEST = 2000  # characters that are read
 
-_STOPS = PhraseTable(dict.fromkeys(expand(lexicon.STOPS), True))
 _PLAIN_STOPS = kinds("stop halt abort freeze cancel hold hover")  # these count in mid-sentence too
 _RETRACTIONS = kinds("no actually oops sorry nevermind never cancel abort scratch")
 _JOINTS = kinds(". , ; : ! ? and then but")
 _ARTICLES = kinds("the a an that")
 _MOTIONS = VERBS - {"hold"} | kinds("start home turn_by up down back forward side slight to at after before")
+_OUTCRY = re.compile(r"(oh |please )?(no|cut|do not|do not (go|fly|turn|climb|descend))( please)?")
+_STILLNESS = re.compile(  # "bring the aircraft to a standstill", "keep yourself stationary"
+    r"""((?!(not|never|to|toward|towards|over|past|around|at|left|right|up|down|forward|back|\d+)\b)\w+\ )*
+        ((to|into|in|on)\ (an?\ ((?!bus|tram|truck|rest|train|pit)\w+\ )?)?
+                (stop|halt|hover|standstill|hold|pause)
+            |stationary|motionless|immobile|in\ place|in\ one\ (place|spot))
+        (\ (please|now|here|there|right|for|me|a|bit|moment|immediately|at|once))*""",
+    re.VERBOSE,
+)
 _ELSEWHERE = re.compile(  # the stop is at some other place or time
-    r"""(right\ |just\ |directly\ )?
+    r"""(for\ (me|us)\ |yourself\ |(your\ )?position\ |still\ |steady\ )?(right\ |just\ |directly\ )?
         (at|by|near|beside|next\ to|over|above|in\ front\ of|short\ of|before|outside|behind|close\ to
-            |on\ top\ of|alongside)\ (?!(the|this|that|your)\ (current|present|same|spot|position|point
-            |height|altitude|location|moment)|(once|all|you|it|there|here)\b)\w
-        |(when|once|after|as\ soon\ as)\ |(away|clear|below|under|left|right)\ (from|of|the|\d)|sign\b""",
+            |on\ top\ of|alongside)\ (?!((the|this|that|your)\ )?(current|present|same|spot|position|point
+            |height|altitude|location|moment|level|instant|very|place|exact|ground)
+            |(once|all|you|it|there|here)\b)\w
+        |(when|once|after|as\ soon\ as)\b
+        |(away|clear|below|under|left|right|out|off|within|with|inside)\ (from|of|the|that|\d)
+        |sign\b|on\ (his|her|its|their)\b""",
     re.VERBOSE,
 )
 
@@ -33,16 +43,18 @@ def means_stop(text: str) -> bool:
     stopped = asked = retracted = spoken = False
     for joint, part in _parts(words):
         if not (words_left := _without_chat(part)):
+            retracted |= asked and not _RETRACTIONS.isdisjoint(part)
             continue
         continues = joint in ("and", "then")
         asked |= continues and spoken and not stopped  # "..., and stop"
         retracted |= asked and (joint == "!" or _retracts(part, words_left, continues))
         spoken, rest = True, _after_stop(words_left)
-        if _asks_for_motion(words_left) if rest is None else _goes_on_after_stop(rest):
+        cancels = words_left[0] in ("cancel", "abort")  # what follows is then what to cancel
+        if _asks_for_motion(words_left) if rest is None else not cancels and _goes_on_after_stop(rest):
             stopped, asked, retracted = False, True, False
         elif rest is not None and (retracted or not asked):
             stopped, asked = True, False
-    return stopped or set(words) - _JOINTS == {"no"}
+    return stopped or bool(_OUTCRY.fullmatch(" ".join(word for word in words if word not in _JOINTS)))
 
 
 def _parts(words: Sequence[str]) -> list[tuple[str, list[str]]]:
@@ -57,10 +69,10 @@ def _parts(words: Sequence[str]) -> list[tuple[str, list[str]]]:
 
 
 def _without_chat(words: list[str]) -> list[str]:
-    while words and not _STOPS.longest(words, 0)[0]:
+    while words and not STOPS.longest(words, 0)[0]:
         tag, end = TAGS.longest(words, 0)
-        telling = end == 1 and words[0] in _ARTICLES | {"do", "make", "take"}
-        if not tag or tag.kind not in ("chat", "filler", "first") or telling:
+        telling = end == 1 and words[0] in _ARTICLES | {"do", "make", "take", "for"} and words[1:2] != ["now"]
+        if not tag or tag.kind not in ("chat", "filler", "first", "correction") or telling:
             break
         words = words[end:]
     return words
@@ -74,13 +86,14 @@ def _retracts(part: list[str], words_left: list[str], continues: bool) -> bool:
 
 def _after_stop(words: list[str]) -> list[str] | None:
     """What follows the word for stopping. An outcry may come before it, but no command, "not" or article."""
+    if _STILLNESS.fullmatch(" ".join(words)) and not _is_a_turn(words):
+        return []
     for index, word in enumerate(words):
-        stop, end = _STOPS.longest(words, index)
+        stop, end = STOPS.longest(words, index)
         if stop and (index == 0 or word in _PLAIN_STOPS):
             return words[end:]
-        names_a_thing = word in _ARTICLES | {"bus", "next"} and {"is", "are", "for"}.isdisjoint(
-            words[: index + 2]
-        )
+        outcry = not {"is", "are", "for", "said"}.isdisjoint(words[: index + 2])
+        names_a_thing = word in _ARTICLES | {"bus", "next"} and not outcry
         if names_a_thing or word in ("not", "never") or (index == 0 and _asks_for_motion(words)):
             break
     return None
@@ -90,8 +103,8 @@ def _goes_on_after_stop(rest: list[str]) -> bool:
     """As "stop at the barn" and "stop turn left" do, and "stop turning" does not."""
     if _ELSEWHERE.match(" ".join(rest) + " "):
         return True
-    while (rest := _without_chat(rest)) and _STOPS.longest(rest, 0)[0]:
-        rest = rest[_STOPS.longest(rest, 0)[1] :]
+    while (rest := _without_chat(rest)) and STOPS.longest(rest, 0)[0]:
+        rest = rest[STOPS.longest(rest, 0)[1] :]
     if not rest or rest[0].endswith("ing"):
         return False
     tag, end = TAGS.longest(rest, 0)
@@ -100,6 +113,8 @@ def _goes_on_after_stop(rest: list[str]) -> bool:
 
 def _asks_for_motion(words: list[str]) -> bool:
     tag, end = TAGS.longest(words, 0)
+    if {"is", "was", "are", "looks"}.intersection(words[1:3]) and words[1] not in ("you", "that", "it"):
+        return False  # "left side is too close"
     if words[0] in ("do", "make", "take") and end == 1:
         return words[1:2] == ["a"]
     if words[0] in _ARTICLES:  # "the red building, stop" is a route, and "the power lines, stop" a warning
@@ -116,6 +131,11 @@ def _asks_for_motion(words: list[str]) -> bool:
         and not replace(tag, text=words[0]).is_participle
         and words != ["right"]
     )
+
+
+def _is_a_turn(words: list[str]) -> bool:
+    tags = (TAGS.longest(words, start)[0] for start in range(len(words)))
+    return any(tag and tag.kind in ("turn", "turn_by", "circle") for tag in tags)
 
 
 def _is_measure(words: list[str]) -> bool:

@@ -8,9 +8,13 @@ from xfly_policy.language.text import Text
 
 def tags_of(words: list[Word]) -> list[Tag]:
     text, start = Text(words), 0
-    tags: list[Tag] = []
+    tags = [Tag("")]
     while start < len(words):
-        named = begins_landmark(text, start, tags[-1].kind if tags else "")
-        tag, start = read_landmark(text, start) if named else text.phrase(start)
+        tag, start = read_tag(text, start, tags[-1].kind)
         tags.append(tag)
-    return tags
+    return tags[1:]
+
+
+def read_tag(text: Text, start: int, previous_kind: str) -> tuple[Tag, int]:
+    """The tag that begins at a word, and where it ends."""
+    return read_landmark(text, start) if begins_landmark(text, start, previous_kind) else text.phrase(start)

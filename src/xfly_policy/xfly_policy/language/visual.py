@@ -16,7 +16,10 @@ _LEADING_THERE = "to at by over past around to_flank approach reach find pass ov
 _ANY_VISIT = """landmark it go advance approach reach find see hold return to at by around forward back side
     located slight angle up down ascend descend here duration flank distance away"""
 _NO_PLACE = re.compile(
-    r"sleep|hell|bed|work|town|me|us|\w*(where|thing)|ground|floor|sky|air|moon|space|rest|way"
+    r"sleep|hell|bed|work|town|me|us|\w*(where|thing)|ground|floor|sky|air|moon|space|rest|same|other side"
+    r"|met(er|re)s?|feet|degrees|stop|halt|standstill"
+    r"|(\w+ )?(position|location|time|way|direction|heading|altitude|height|level|mode|distance|speed|course)"
+    r"|.*\bno[ -](fly|go)\b.*"
     r"|.*\b(the|a|an|your|of|with|on|at|to|and|is)"
 )
 
@@ -28,6 +31,8 @@ def visit_of(clause: Clause, landmark: str) -> Visit:
         return _circle(clause, landmark)
     clause.require_only(f"{_ANY_VISIT} to_flank pass overfly {'past' if action == 'fly_past' else 'over'}")
     _check_distance(clause)
+    if clause.has("duration") and not clause.has("hold") and "for" not in clause.said:
+        raise unsupported(clause.text, "it cannot keep to a time")
     bearing, flank = bearing_of(clause), clause.amount("flank to_flank")
     if action == "fly_past" and flank is None and re.search(r"(on|to) the (left|right)", clause.text):
         bearing, flank = None, bearing and math.copysign(90, bearing)  # "pass it on the left"
@@ -50,12 +55,13 @@ def bearing_of(clause: Clause) -> float | None:
 def check_bare_name(clause: Clause) -> None:
     """With no verb, only two words or the description of a building pass for a destination."""
     name = clause.tags[0].text
-    if not BUILDING.search(name) and len(name.split()) != 2:
+    if not BUILDING.search(name) and len(name.split()) != 2 and "first" not in clause.said:
         raise not_understood(clause.text, 'say what to do, as in "fly to ..."')
 
 
 def _action(clause: Clause) -> VisualAction:
-    if clause.has("go") and clause.has("landmark") and not clause.has(_LEADING_THERE):  # "move the box"
+    intransitive = clause.has("go return hold retreat ascend descend")
+    if intransitive and clause.has("landmark") and not clause.has(_LEADING_THERE):  # "move the box"
         raise not_understood(clause.text, "say whether to fly to, over, past or around it")
     if clause.has("go overfly") and clause.has("to") and not clause.has("over past"):  # "cross to the barn"
         return "go_to"
@@ -67,7 +73,7 @@ def _action(clause: Clause) -> VisualAction:
 
 
 def _circle(clause: Clause, landmark: str) -> Visit:
-    clause.require_only(f"{_ANY_VISIT} circle laps clockwise anticlockwise times radius number turn_by")
+    clause.require_only(f"{_ANY_VISIT} over circle laps clockwise anticlockwise times radius number turn_by")
     radius = clause.amount("distance")
     if clause.has("duration") or (radius and climb_of(clause)):
         raise unsupported(clause.text, "it circles by laps, at a height of its own choice")
