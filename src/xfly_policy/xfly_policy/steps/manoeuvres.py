@@ -23,6 +23,8 @@ from xfly_policy.steps.exact import fly_course, hover
 from xfly_policy.steps.surroundings import Estimate, LandmarkSurroundings, direction
 
 GAP = 8.0  # metres from the landmark's outline, beside it and beyond it
+LEAST_GAP = 3.0  # beyond it, where a taller neighbour stands there
+LANES = (0, 3, -3, 6, -6, 8, -8, 10, -10)  # metres to the left of the approach, along which it may be crossed
 CLEARANCE = 4.5  # metres from a piece of path to anything seen, sideways and below
 CLIMB_MARGIN = 1.5  # metres more than that, so that one climb is enough
 TALLEST_NEIGHBOUR = 30.0  # metres above the arrival; a taller one is flown around, with the landmark
@@ -68,6 +70,7 @@ class _Manoeuvre:
         self._cockpit, self._visit, self._surroundings = cockpit, visit, surroundings
         self._arrival = surroundings.arrival
         self._track = self._arrival[None, :2]  # (N, 2) positions flown
+        self._lane = 0.0
         self._sense = CLOCKWISE if visit.clockwise or visit.side == "left" else ANTICLOCKWISE
         if visit.action == "fly_past" and not visit.side:
             self._sense = min(ANTICLOCKWISE, CLOCKWISE, key=self._cost_of_passing)
@@ -106,15 +109,39 @@ class _Manoeuvre:
         return too_tall and self._visit.action != "fly_over" and not self._surroundings.includes(top)
 
     def _over(self) -> Piece | None:
-        here = self._cockpit.aim
         along, across = self._surroundings.on_approach(self._surroundings.outline()).T
         crossed = along[np.abs(across) <= np.abs(across).min() + CLEARANCE]
         far_side = max(crossed.max(), crossed.min() + min(np.ptp(across), HIDDEN_DEPTH))
-        end = (crossed.min() + far_side) / 2 if self._visit.stay else far_side + GAP
+        if self._visit.stay:
+            end = (crossed.min() + far_side) / 2
+        else:
+            if self._along() < crossed.min():
+                self._lane = self._lowest_lane(across, far_side)
+            in_the_way = self._climb_along(self._lane, far_side + GAP) - self._climb_along(
+                self._lane, far_side + LEAST_GAP
+            )
+            end = far_side + (LEAST_GAP if in_the_way > GAP else GAP)
         if self._along() > end - 1:
             return None
-        target = self._arrival[:2] + end * np.array([math.cos(self._arrival[3]), math.sin(self._arrival[3])])
+        here = self._cockpit.aim
+        in_lane = abs(self._surroundings.on_approach(here[None])[0, 1] - self._lane) < 1
+        target = self._surroundings.from_approach(end if in_lane else self._along(), self._lane)
         return Piece(straight(here, np.append(target, here[2]))[:CONTROLS, :2])
+
+    def _lowest_lane(self, across: np.ndarray, far_side: float) -> float:
+        """To pass beside a mast on the roof. `across` is where the landmark lies, in metres to the left."""
+        lanes = [lane for lane in LANES if across.min() + 1 < lane < across.max() - 1]
+        return min(
+            [self._lane, *lanes],
+            key=lambda lane: self._climb_along(lane, far_side + LEAST_GAP) + abs(lane - self._lane) / 2,
+        )
+
+    def _climb_along(self, lane: float, end: float) -> float:
+        """The metres that it would have to climb, from here to so far along the approach."""
+        path = np.linspace(*(self._surroundings.from_approach(along, lane) for along in (self._along(), end)))
+        level = self._cockpit.aim[2] - CLEARANCE
+        top = self._surroundings.highest_near(path, CLEARANCE, level)
+        return 0.0 if top is None else top[2] - level
 
     def _past(self) -> Piece | None:
         end = self._surroundings.on_approach(self._surroundings.outline())[:, 0].max() + GAP / 2

@@ -77,6 +77,10 @@ class LandmarkSurroundings:
         offsets = np.pad(positions[:, :2] - self.arrival[:2], ((0, 0), (0, 1)))
         return rotate(offsets, -self.arrival[3])[:, :2]
 
+    def from_approach(self, along: float, left: float) -> np.ndarray:
+        """The (2,) position of which `on_approach` gives these."""
+        return self.arrival[:2] + rotate(np.array([along, left, 0.0]), self.arrival[3])[:2]
+
     def _thing_ahead(self, landmark: str) -> np.ndarray:
         tops = self._above(self.arrival[2] - BELOW)
         along, across = self.on_approach(tops).T
