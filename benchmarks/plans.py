@@ -49,7 +49,8 @@ def tasks_of(trial: str, split: Split, count: int, city: EmbeddedSimulator) -> l
     if trial in ("routes", "reworded", "paused"):
         return make_tasks(split, count, seed=0, phrasing="held_out" if trial == "reworded" else "train")
     if trial == "absent":
-        return [misled(task, index, city) for index, task in enumerate(make_tasks(split, count, seed=0))]
+        drawn = make_tasks(split, count, seed=0)
+        return [told for index, task in enumerate(drawn) if (told := misled(task, index, city))]
     drawn = make_tasks(split, 12 * count, seed=0)
     tasks = [task for task in drawn if len(task.legs) == 1 and task.legs[0].climb == "level"][:count]
     if trial == "unstated":
@@ -64,12 +65,15 @@ def turned_away(task: Task, random: np.random.Generator) -> Task:
     return replace(task, poses=poses, instruction=f"Fly to the {task.legs[0].landmark}.")
 
 
-def misled(task: Task, seed: int, city: EmbeddedSimulator) -> Task:
+def misled(task: Task, seed: int, city: EmbeddedSimulator) -> Task | None:
+    """None where every look of the scene is in sight."""
     poses = task.start + np.outer(np.arange(4), [0, 0, 0, np.pi / 2])
     views = Views.through([task.camera] * 4, [task.scene] * 4, poses, np.zeros(4, int), (176, 176))
     scene, shown = city.scene(task.scene), np.setdiff1d(city.render(views).building, [-1])
     looks = scene.colour * len(FACADES) + scene.facade
-    other = np.random.default_rng(seed).choice(np.flatnonzero(~np.isin(looks, looks[shown])))
+    if not len(others := np.flatnonzero(~np.isin(looks, looks[shown]))):
+        return None
+    other = np.random.default_rng(seed).choice(others)
     phrase = plain_phrase(
         *(int(each[other]) for each in (scene.size, scene.colour, scene.facade, scene.roof))
     )

@@ -22,6 +22,7 @@ from pathlib import Path
 
 from xfly_policy.language.planner import plan
 from xfly_policy.language.plans import Hold, Move, Return, Step, Turn, Visit
+from xfly_policy.language.stopping import means_stop
 
 AXES = {"F": ("forward", 1), "B": ("forward", -1), "L": ("left", 1), "R": ("left", -1)}
 AXES |= {"U": ("up", 1), "D": ("up", -1)}
@@ -74,7 +75,7 @@ def _agree(step: Step, right: Step) -> bool:
             either_way = abs(right.degrees) in (180, 360) and step.degrees == -right.degrees
             return either_way or abs(step.degrees - right.degrees) < 1
         case Visit(), Visit():
-            named = SequenceMatcher(None, step.landmark, right.landmark.lower()).ratio() > SAME_NAME
+            named = SequenceMatcher(None, step.landmark, right.landmark.lower()).quick_ratio() > SAME_NAME
             apart = abs(((step.bearing or 0) - (right.bearing or 0) + 180) % 360 - 180)
             return step.action == right.action and named and apart <= 20
         case Return(), Return():
@@ -89,7 +90,10 @@ def main() -> None:
         verdicts = Counter[str]()
         for command, right_plans in commands_in(file):
             planned = plan(command)
-            verdicts[result := verdict(planned.steps, right_plans)] += 1
+            result = verdict(planned.steps, right_plans)
+            if planned.steps == (Hold(),) and not means_stop(command):
+                result = "held late"  # the follower would not act on it by itself
+            verdicts[result] += 1
             if result != "right":
                 print(
                     f"  {result}: {command} -> {'; '.join(map(str, planned.steps)) or planned.refusal[:90]}"

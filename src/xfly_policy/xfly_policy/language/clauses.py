@@ -10,7 +10,7 @@ from xfly_policy.language.spelling import is_english, is_verb
 
 _AXES = kinds("forward back up down side")
 _SILENT = kinds("chat filler")
-_MAKING = (
+MAKING = (
     "make",
     "making",
     "take",
@@ -153,7 +153,7 @@ def _in_context(tag: Tag, clause: Clause, ahead: list[str]) -> Tag:
         return Tag("times", 1.0, tag.text)
     if tag.kind == "before" and ahead[0] == "landmark" and clause.has("hold"):  # "stop before the bridge"
         return replace(tag, kind="at")
-    if tag.text in _MAKING and ahead[ahead[0] == "slight"] in kinds("side angle number turn_by"):
+    if tag.text in MAKING and ahead[ahead[0] == "slight"] in kinds("side angle number turn_by"):
         return replace(tag, kind="turn")  # "make a left"
     if tag.text in _TURN_NOUNS and clause.said[-1:] in (["full"], ["complete"]):
         return Tag("turn_by", 360.0, tag.text)
@@ -172,7 +172,7 @@ def _may_mean_go(word: str) -> bool:
 
 
 def _is_idle(tag: Tag, clause: Clause, ahead: list[str]) -> bool:
-    if tag.kind == "unknown":
+    if tag.kind == "unknown" and tag.text != "keep":
         return tag.text.endswith("ly") and is_english(tag.text) and not _TELLING_ADVERB.search(tag.text)
     if tag.text == "over":  # "move over 2 m to the left", "climb 5 m over"
         measured = clause.has("distance angle") and ahead[0] not in ("landmark", "it")
@@ -185,13 +185,15 @@ def _is_idle(tag: Tag, clause: Clause, ahead: list[str]) -> bool:
     if tag.kind == "around":  # "around 10 m"
         return ahead[0] in ("distance", "duration")
     if tag.text in _TURN_NOUNS:  # "make a left turn"
-        made = any(verb.text in _MAKING for verb in clause.all("turn"))
+        made = any(verb.text in MAKING for verb in clause.all("turn"))
         return made and "turn" not in clause.said and not clause.has_target
     if tag.text == "right":  # "right over the barn", "right up to it"
         before_place = ahead[0] in ("over", "past", "around") or (ahead[0] == "at" and clause.has("hold"))
         return (before_place and not clause.has("turn")) or (clause.has("go") and ahead[:2] == ["up", "to"])
     if tag.text == "up":
         return clause.said[-1:] == ["right"] and not clause.has("side") and ahead[0] == "to"
+    if tag.text == "keep":  # "keep climbing"
+        return ahead[0] in VERBS
     if tag.text == "angle":
         return ahead[0] not in ("side", "located")
     return tag.text == "there" and not clause.tags
@@ -208,7 +210,8 @@ def _begins_clause(tag: Tag, clause: Clause, following: str) -> bool:
         noun = (
             tag.text in _TURN_NOUNS and not clause.kinds & VERBS and not clause.has("distance")
         )  # "a left turn"
-        return not (noun or clause.tags[-1].kind == "to" or clause.has_only("go slight it here"))
+        named = clause.has_only("go distance") and "a" in clause.said  # "a 5 m climb"
+        return not (noun or clause.tags[-1].kind == "to" or clause.has_only("go slight it here") or named)
     if tag.kind == "slight":  # "descend slightly turn left"
         return following == "turn" and clause.has("up down ascend descend") and tag.text == "slightly"
     measured = clause.has("distance number") and not clause.has("angle turn")
@@ -253,7 +256,7 @@ def _completes(clause: Clause, last: Clause) -> bool:
     if clause.joined_by_and:  # "5 m back and to the left"
         return (
             clause.link == "and"
-            and clause.kinds == {"located"}
+            and clause.kinds - {"angle"} == {"located"}
             and last.has("distance")
             and last.has("forward back")
         )

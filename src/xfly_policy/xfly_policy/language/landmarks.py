@@ -12,7 +12,14 @@ _MEASURES = kinds("distance angle duration radius altitude clockwise anticlockwi
 # After one of these words, the phrase must go on.
 _LINKING = kinds(
     """with of in on by at to near beside behind over above past around across beyond between under below
-    from and opposite outside inside along alongside atop like as has have is are shows features its got ,"""
+    beneath underneath from and opposite outside inside along alongside atop like as has have is are
+    shows features its got ,"""
+)
+# These end a landmark more often than they follow one.
+_ALSO_NOUNS = kinds(
+    """park stand end dock trail track port home crossing bear way aircraft well man drone kid robot pilot
+    rise dip drop lift map shadow tail arm launch landing pitch watch record survey patrol perch crash
+    copter"""
 )
 _NEVER = kinds(
     """keeping staying using maintaining making taking because since cause i we you minus tomorrow today
@@ -27,7 +34,9 @@ _DETAIL = re.compile(
 _HAS_DETAILS = re.compile(r"(that|which|who) \w+|\b(with|featuring|having|sporting|\w+(ed|able) by)\b")
 _POINTING = re.compile(r"(, )?(that|which) (is|lies|stands|you (can |will )?see)\b")
 _ORDINAL = re.compile(r"first|second|third|fourth|fifth|sixth|\d+(st|nd|rd|th)")
-_DESCRIBING = re.compile(r"\w+[^e]ed|(walk|runn|driv|wait|park|float|ris|sitt|hang|sail|jogg|roll)ing")
+_DESCRIBING = re.compile(
+    r"\w+[^e]ed|(walk|runn|driv|wait|park|float|ris|sitt|hang|sail|jogg|roll|hold|stand|com|lead)ing"
+)
 _ADJECTIVE = re.compile(
     r"""red|orange|yellow|green|blue|purple|pink|brown|black|white|gr[ae]y|beige|silver|gold|tall|short
         |big|large|small|little|old|new|long|wide|narrow|thin|low|high|dark|light|bright|huge|round|square
@@ -51,6 +60,8 @@ def begins_landmark(text: Text, start: int, previous_kind: str) -> bool:
     if _is_description(text, start + 1):
         return True
     first, first_end = text.phrase(start + 1)
+    if first.text in _ALSO_NOUNS - {"way", "drone", "aircraft", "copter", "home"}:
+        return True
     if first.kind in ("sentence", "comma", "and") or text.word(start + 1) in DETERMINERS:
         return False
     if _is_description(text, first_end) or text.word(first_end).joined:
@@ -101,7 +112,7 @@ def _goes_on(text: Text, first: int, index: int) -> bool:
     if word in (",", "and"):
         return _list_goes_on(text, first, index)
     if _RELATIVE.match(text.ahead(index)) or _DETAIL.match(text.ahead(index)):
-        return not _is_measure(text, index + 1)
+        return not _is_measure(text, index + 1) and tag.kind != "flank"
     if _RELATIVE.match(text.ahead(index - 1)):
         return True
     if _must_go_on(text, index):
@@ -129,7 +140,10 @@ def _reads_as_part(text: Text, index: int) -> bool:
     """Whether a phrase of the lexicon is here only a word of the landmark."""
     tag, end = text.phrase(index)
     following, article_follows = text.phrase(end)[0], text.word(end) in DETERMINERS
-    if text.between(index, index + 2) == "full of":
+    ends = following.kind in LINKS | MARKERS | {"chat"} or (
+        following.kind == "located" and following.text.startswith("on")
+    )
+    if text.between(index, index + 2) in ("full of", "out of"):
         return True
     if tag.text in ("on", "in", "of", "with", "by", "at", "like"):
         acting = (following.kind in VERBS and following.is_participle) or following.text in (
@@ -139,17 +153,21 @@ def _reads_as_part(text: Text, index: int) -> bool:
         return not (acting or _is_measure(text, end) or following.kind in LINKS)
     if tag.kind == "to":  # "the entrance to the tunnel"
         return "clos" in tag.text or text.word(index - 1) in kinds(
-            "entrance next adjacent nearest closest door gate stairs path"
+            "entrance next adjacent nearest closest door gate stairs path leading road"
         )
     if tag.kind in PREPOSITIONS:  # "the bridge over the river"
         return begins_landmark(text, end, tag.kind)
     if tag.kind == "number":  # "hangar 5"
-        return tag.text == "one" or following.kind in LINKS or following.kind == "unknown"
+        return tag.text == "one" or ends or following.kind == "unknown"
+    if tag.text in _ALSO_NOUNS and (
+        ends or following.text in ("of", "with", "in", "on", "by", "near")
+    ):  # "the city park"
+        return True
     if tag.kind in ("filler", "altitude", "radius", "laps"):
-        return following.kind == "unknown" or following.text == "very" or tag.text in ("well", "man", "drone")
+        return following.kind == "unknown" or following.text == "very"
     if tag.kind == "side":  # "the house left of the church"
         return text.word(end) == "of" and text.word(end + 1) in DETERMINERS
-    if tag.text in ("between", "under", "below", "beneath"):
+    if tag.text in ("between", "under", "below", "beneath", "underneath"):
         return article_follows
     if tag.kind in VERBS and _DESCRIBING.fullmatch(text.word(index)):  # "the truck parked by the gate"
         return following.kind not in LINKS | {"first"}
@@ -159,8 +177,7 @@ def _reads_as_part(text: Text, index: int) -> bool:
             and end == index + 1
             and not tag.is_participle
         )
-        last = following.kind in LINKS or (following.kind == "located" and following.text.startswith("on"))
-        return following.kind == "unknown" or (noun and last)
+        return following.kind == "unknown" or (noun and ends)
     return False
 
 

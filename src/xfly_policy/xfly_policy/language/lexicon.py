@@ -19,12 +19,12 @@ VERBS = {
         | bring [it | her | us | yourself]
         | [fly | move | bring | send | get | nudge | steer] [it | her | us | me | yourself | the drone]
         | reposition | relocate | swoop | float | shimmy | skim | sweep | wander | mosey | bump [it |] | pull
-        | make a [beeline | pass] | do a pass | set off | soar | scooch | slip | cut | jump | buzz | whizz
-        | whiz | hustle | rush | sprint | dart | bolt | scurry | sail | coast | swoosh | sneak | crawl | jog
-        | trot | stroll | amble | skip | skirt | transit | maneuver | manoeuvre | crab | dolly | boost | shove
-        | dodge | scootch | scooth | skedaddle | bounce | venture | work your way | find your way | displace
-        | offset | get [going | moving] | be | [position | place | put] [yourself | the drone] | go direct
-        | [proceed | fly | head] direct
+        | take a [flight | trip] | make a [beeline | pass] | do a pass | set off | soar | scooch | slip | cut
+        | jump | buzz | whizz | whiz | hustle | rush | sprint | dart | bolt | scurry | sail | coast | swoosh
+        | sneak | crawl | jog | trot | stroll | amble | skip | skirt | transit | maneuver | manoeuvre | crab
+        | dolly | boost | shove | dodge | scootch | scooth | skedaddle | bounce | venture | work your way
+        | find your way | displace | offset | go on | get [going | moving] | be
+        | [position | place | put] [yourself | the drone] | go direct | [proceed | fly | head] direct
         | [guide | lead | pilot | direct | walk | run] [it | me | us | the drone]
         | [fly | move | take | bring | send] the [uav | aircraft | quad | copter | vehicle]
         | [i | we] [want | need | would like] [you | the drone] | adjust | scoot [it | yourself]
@@ -36,16 +36,16 @@ VERBS = {
     "ascend": """climb | ascend | rise | [elevate | lift] [it | yourself | the drone |]
         | raise [it | yourself | the drone |] | [give me | get] [some |] more [altitude | height]
         | [gain | increase | raise | add] [some | your | the | more |] [altitude | height | elevation]
-        | gain | add | [altitude | height] [+ | plus | up]""",
+        | gain | add | ascent | [altitude | height] [+ | plus | up]""",
     "descend": """descend | drop | sink | dip | dive | lower [it | her | yourself | the drone] | lose
-        | drop [it | her] down | duck | [altitude | height] [minus | down]
+        | drop [it | her] down | duck | descent | [altitude | height] [minus | down]
         | [lose | shed | decrease | reduce | lower | drop | cut] [some | your | the |] [altitude | height
             | elevation]""",
     "turn": """turn [yourself | it | the drone |] | rotate [yourself | it | the drone |] | yaw | pivot
-        | swivel | swing | steer | bank | spin | twist | pan | twirl | whip | flip around | look | face
+        | swivel | swing | steer | bank | spin | twist | pan | twirl | whip | look | face
         | [adjust | change | alter | correct] [your | the |] [course | heading | yaw | direction]
         | point [yourself | the nose | your nose |]
-        | [swing | turn | bring | point | rotate | pan | aim] [the | your] [nose | camera | view]
+        | [swing | turn | bring | point | rotate | pan | aim] [the | your] [nose | camera | view | head]
         | [orient | reorient] [yourself |] | rotation | wheel | whirl | [spin | swing] [it | yourself]
         | [rotate | shift | turn] [your | the] heading | glance | nose | [turn | rotate | yaw] through""",
     "veer": "veer | bear | angle",
@@ -77,7 +77,7 @@ VERBS = {
         | settle | come to [a | a complete | a full |] [rest | stop | halt | standstill | hover]
         | [hold | keep | maintain] [your | the | this | that |] [current |] position | stand by | standby
         | [hold | stay | keep | stand | sit | remain] [still | put | steady | tight] | hold it""",
-    "return": """return | come back | undo that
+    "return": """return | come back [the same way |] | undo that
         | [retrace | reverse] [your | the | our] [steps | path | route | way | track | tracks | flight path]
         | retrace | backtrack | [double | circle | loop] back | comeback | rewind
         | [fly | take | follow | go | trace] [the | your | that] [same | own |] [path | route | way
@@ -129,7 +129,7 @@ PHRASES = {
     "by": "by",
     "over": "over | above | across | over [the |] top of | overhead [of |] | up and over | on top of",
     "past": "past | beyond",
-    "around": "around | round | all the way [around | round]",
+    "around": "[all | all the way |] [around | round]",
     "it": "it | there | them | over there | that one | [before | at] it | that | right there",
     "here": """[right |] here | in place | on the spot | [right |] where you are | in position
         | at your [current |] [position | location]""",
@@ -140,14 +140,14 @@ PHRASES = {
             | line] | back [at | to] [the | your] [start | beginning | starting point | starting position]
         | [back |] [to |] [wherever | whence] you [started | began | came] [from |]
         | [back |] to [the | your] [point | place] of [departure | origin] | back to square one
-        | [back |] to [the | your] [departure | last | earlier] [point | position]
+        | [back |] to [the | your] [departure | last | earlier] [point | position | place you were]
         | [back |] to the start of [the | this | your] [last |] [mission | flight | route]
         | [where | to where | to the place | to the spot | to the point | to the place where
             | to the spot where | to the point where] [you | we | it | this mission | the mission
             | the last mission | the flight] [started | began | came | set off | set out | were | left
             | first started] [from | before | out | earlier | at | off |]
         | [back |] the [same |] way [that |] you [came | went] | back the same way
-        | [back |] along [the | your] [same |] [path | route] [you came | you flew |]""",
+        | [back |] along [the | your] [same |] [path | route | way] [you came | you flew | you took |]""",
     "home": """[back |] [to |] home
         | [back |] to [the | your |] [home | launch | takeoff] [point | position | site | spot | pad
             | location] | [back |] to [the |] take off [point | position | site | spot | location]
@@ -217,7 +217,7 @@ PHRASES = {
         | for a [moment | bit | while | second | sec | minute] | a [moment | sec]
         | [keeping | maintaining | holding | at] [your | the | this] [same | current |] [altitude | height]
         | that is [it | all] | and that is it | no [rush | hurry] | any chance you [can | could] | vertically
-        | horizontally | laterally | sideways | you see | you can see it | in the distance
+        | lateral | horizontally | laterally | sideways | you see | you can see it | in the distance
         | would be [great | nice] | nice and [gentle | smooth | gently | level] | easy does it
         | take your time | take it [easy | slow] | roger [that |] | copy [that |] | wilco | affirmative
         | understood | got it | [you are |] cleared [to |] | request | requesting | in [that | this] order
@@ -231,8 +231,11 @@ PHRASES = {
         | or thereabouts | more or less | all right then | if you [like | want] | much appreciated
         | appreciate it | thanks in advance | [is | would] that [be |] [ok | okay | alright] | you know
         | i think | kind of | sort of | anyway | by the way | one more thing | last thing | pronto | stat
-        | on the double | we go | off you go | around here | nearby | step on it | chop chop | hurry up | lol
-        | haha | mind | [i | we] [said | told you to] | see if you can
+        | on the double | we go | off you go | around here | nearby | try | be so [kind | good] as to
+        | do us a [favor | favour]
+        | at a [gentle | slow | steady | leisurely | brisk | safe | moderate | normal] [pace | speed]
+        | from above | shut up | until [i say | i say so | i tell you | further notice] | march | step on it
+        | chop chop | hurry up | lol | haha | mind | [i | we] [said | told you to] | see if you can
         | [i | we] [would like | want] to have you | [the drone | it] [needs | has] to | you ought to
         | you [had | would] better | [all |] you [need | have] to do is
         | what [i | we] [want | need] is for you to | what [i | we] [want | need | would like] you to do is
@@ -248,14 +251,13 @@ PHRASES = {
         | excellent | lovely | fine | [good | nice | great] [job | work | morning | afternoon | evening]
         | morning | well done | listen [up |] | just | simply | maybe | perhaps | like | about | some
         | another | more | again | only | really | quick | you | make | making | take | taking | do | doing
-        | execute | perform | hang a | pull a | give [me | us] | complete | full | whole | sharp | hard | wide
-        | big | tight | close | single | quick little | basically | literally | even | nicely | still
+        | execute | perform | hang a | pull a | give [me | us | it] | complete | full | whole | sharp | hard
+        | wide | big | tight | close | single | quick little | basically | literally | even | nicely | still
         | over here | for | of | in | with | on | [on |] a bearing of | a further | an angle of | angle of
-        | a distance of | distance | total | or so | ish | direction | ascent | descent | a | an | the | your
-        | go on | come on | have | be | slow | way | off | out | along | uav | aircraft | dear | darling
-        | sweetie | love | captain | pilot | bot | fella | kid | attention | actual | extra | additional
-        | yourself | itself | as well | very | super | pretty | quite | somewhere | = | kinda | fast
-        | easy""",
+        | a distance of | distance | total | or so | ish | direction | a | an | the | your | come on | have
+        | be | slow | way | off | out | along | uav | aircraft | dear | darling | sweetie | love | captain
+        | pilot | bot | fella | kid | attention | actual | extra | additional | yourself | itself | as well
+        | very | super | pretty | quite | somewhere | = | kinda | fast | easy""",
 }
 
 # Phrases of direction, with the degrees that they mean on the left. Each stands for its right-hand twin too.
@@ -269,7 +271,8 @@ SIDES = {
     "located": {
         """[off | over |] [to | on | at | toward | towards] [your | the | our
             | my] left [hand |] [side |]""": 90.0,
-        "to left | in the left direction | [to | on | off] [the | your |] port [side | beam |]": 90.0,
+        """[to the |] left of [you | where you are | your position | your current position] | to left
+            | in the left direction | [to | on | off] [the | your |] port [side | beam |]""": 90.0,
         "[off | on] [the | your] port bow": 45.0,
         """[ahead | in front] [of you |] [and |] [slightly | a little | a bit | just a little
             | gently |] [to | on] [the | your] left
@@ -282,7 +285,7 @@ SIDES = {
     },
     "flank": {
         """from [the | its] left [hand |] [side |] | [on | to] its left [hand |] [side |]
-            | keeping it [on | to] [your | the] right""": 90.0
+            | [keeping | with | leaving] it [on | to] [your | the] right""": 90.0
     },
     "to_flank": {"[to | on | at | toward | towards] the left [hand |] [side |] of": 90.0},
 }
@@ -295,10 +298,11 @@ VALUES = {
     "flank": {"from [behind | the back | the rear | the far side]": 180.0},
     "to_flank": {"to the [back | rear | far side | opposite side | other side | back side] of": 180.0},
     "turn_by": {
-        """uturn | [flip | pull] a uturn | about [face | turn] | half [a |] [turn | rotation | circle]
-            | turn about""": 180.0,
+        """uturn | flip around | [flip | pull] a uturn | about [face | turn]
+            | half [a |] [turn | rotation | circle] | turn about""": 180.0,
         """[face | look | turn | turn to face] the [other | opposite] [way | direction] | turnaround
             | [turn and | turn to |] face the way [you | we] came
+ | turn [around |] so [that |] you [face | are facing] the [other | opposite] [way | direction]
             | [turn | turn around | turn round | round | around] [to | and] [face | look] [backward
                 | backwards | the other way | the opposite direction | behind you]
             | reverse [your |] [heading | direction]""": 180.0,
@@ -325,8 +329,9 @@ UNSUPPORTED = {
     CONDITION: """if | unless | or | until | till | whether | in case | either
         | otherwise""",
     "it cannot answer questions": """what | where | why | how | who | which | is there | are there | are you
-        | did you | have you | when [will | did | do | are | can | should | would] | is [it | the]
-        | [can | could] you see | tell me | describe | should [i | we] | count | report""",
+        | did you | do you [want | know | like | have | need] | have you
+        | when [will | did | do | are | can | should | would] | is [it | the] | [can | could] you see
+        | tell me | describe | should [i | we] | count | report""",
     "it cannot fly through, under, between or into things": """through | thru | under | underneath | beneath
         | between | into | inside | enter | via | below | onto""",
     "it cannot fly away from things": "away from | [off | back] from | leave | flee | escape",
@@ -357,8 +362,8 @@ STOPS = """stop | halt | hover | hold [on | up | it | everything | off |] | wait
     | [go | fly] no [further | farther] | no [further | farther | moving | movement]
     | not another [inch | step | meter | metre | move]
     | do not [you |] [move | budge | go anywhere | continue | proceed | do that | do it | do anything]
-    | do not [go | fly | move | get | come] [on | any further | any farther | further | any closer | anywhere]
-    | do nothing | [look | watch] out | no no | nope | stopping | break off | hover mode
+    | do not [go | fly | move | get | come] [on | any further | any farther | further | any closer | closer
+        | anywhere] | do nothing | [look | watch] out | no no | nope | stopping | break off | hover mode
     | keep [hovering | holding | waiting] | chill | relax | shut it down | easy | do not keep going
     | take [a break | a breather | a rest | five] | [we | you] are [all |] [done | finished]
     | [i am | all] done | end of [the |] [mission | flight]
@@ -374,8 +379,9 @@ STOPS = """stop | halt | hover | hold [on | up | it | everything | off |] | wait
     | call [off | a halt] | ignore [that | my | the] | forget | drop [it | everything] | leave it | break
     | lock [your | the |] position | station keep | keep station | keep in place | keep where you are
     | just a [sec | second | moment | minute] | one [sec | moment]
-    | give me a [sec | second | moment | minute] | go nowhere
-    | [end | drop] [the | this | that] [current | last |] [command | order | task] | hang in the air
+    | give me a [sec | second | moment | minute] | no need to [go on | continue | move] | stope | hoover
+    | take a pause | go nowhere | [to |] not move
+    | [end | drop | kill] [the | this | that] [current | last |] [command | order | task] | hang in the air
     | sit [there | here] | do not keep [flying | moving] | not go [any further | on]
     | [go | come | get | fly] no [closer | nearer | higher | lower] | float [here | there]
     | cut [it | the mission | the flight] short | do not take another step
@@ -386,21 +392,21 @@ STOPS = """stop | halt | hover | hold [on | up | it | everything | off |] | wait
 
 DETERMINERS = "the | a | an | that | this | those | these | my | our | some | his | her | their"
 # Parts of landmarks that would otherwise read as commands.
-COMPOUNDS = """[bus | tram | truck | rest | train | pit | metro | subway | taxi | ferry | coach
-        | shuttle] stop
-    | [high | low | mid] rise | [river | canal | grassy | food] bank
-    | [traffic | stone | crop | center | centre] circle
+COMPOUNDS = """[bus | tram | truck | rest | train | pit] stop
+    | [metro | subway | taxi | ferry | coach | shuttle] stop | [high | low | mid] rise
+    | [river | canal | grassy | food] bank | [traffic | stone | crop | center | centre] circle
     | [up | down] the [road | street | hill | river | lane | valley | slope]
-    | [running | race | railway | train] track | [no | without] [windows | doors | roof | leaves | a roof]
-    | running [vertically | horizontally] | look out | [car | skate | water | theme | business] park
-    | [right | just | directly] [next to | beside | by | near] | [right | just | directly] behind [the | a]
-    | on it | on top of it | in it | [next to | around | beside | behind] it | at the end of | one way
-    | drive through | [farm | waste | grass] land | board walk | red cross | under [construction | repair]
+    | [no | without] [windows | doors | roof | leaves | a roof] | running [vertically | horizontally]
+    | look out | [right | just | directly] [next to | beside | by | near]
+    | [right | just | directly] behind [the | a] | on it | on top of it | in it
+    | [next to | around | beside | behind] it | at the end of | one way | drive through
+    | [farm | waste | grass] land | board walk | red cross | under [construction | repair]
     | [launch | landing] [pad | strip | site | zone | area] | drive in
     | [pedestrian | zebra | level | railway | railroad | river] crossing
     | [boat | ferry] [landing | launch | dock] | [football | soccer | cricket | rugby | hockey | sports] pitch
-    | [loading | boat | dry] dock | [tied | pulled | lined | piled | boarded] up | [ski | chair] lift
-    | [sea | air | car] port | ferris wheel | [mountain | hiking | dirt] [pass | trail | track]"""
+    | [loading | boat | dry] dock | [tied | pulled | lined | piled | boarded] up
+    | [closest | nearest] to [you | me | us] | [we | you] [passed | saw | visited] [earlier | before |]
+    | no [parking | entry] | [ski | chair] lift | ferris wheel | mountain pass"""
 # Words of landmarks that a typing error is first taken for.
 COMMON_WORDS = """building tower house roof red blue green yellow white black grey gray brown pink
     purple orange beige tall glass colour coloured storey barn bridge church tree greyish midsize windowless
@@ -415,7 +421,8 @@ SLIPS = {
     "foreword": "forward", "strait": "straight", "fl": "fly", "fy": "fly", "ot": "to", "og": "go",
     "th": "the", "te": "the", "fourty": "forty", "assend": "ascend", "decent": "descend", "clime": "climb",
     "metes": "meters", "plase": "please", "niner": "nine", "fife": "five", "flt": "fly",
-    "stopp": "stop", "stahp": "stop", "stp": "stop", "sto": "stop", "mv": "move", "trn": "turn",
+    "stopp": "stop", "stahp": "stop", "stp": "stop", "sto": "stop", "mv": "move",
+    "aight": "alright", "trn": "turn",
     "bak": "back", "lft": "left", "rt": "right", "rgt": "right", "dwn": "down", "dn": "down", "fw": "forward",
     "bwd": "back", "alt": "altitude", "bldg": "building", "twd": "toward", "abt": "about", "nd": "and",
     "da": "the", "tha": "the", "dat": "that", "gotta": "have to", "cmon": "come on", "rn": "now",

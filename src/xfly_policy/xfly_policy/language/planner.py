@@ -4,6 +4,7 @@ import re
 import textwrap
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from xfly_policy.language.clauses import Clause, clauses_of
 from xfly_policy.language.corrections import corrected
@@ -86,6 +87,11 @@ def _readings_with_a_slip(words: list[Word]) -> list[list[Step]]:
 def _resolve_pronouns(clauses: list[Clause]) -> None:
     """Name in each "it" the landmark that was named last, or failing that the first."""
     name = next((tag.text for clause in clauses for tag in clause.all("landmark")), "")
+    for sighting, clause in pairwise(clauses):  # "there is a gate; go to the gate"
+        seen = [tag.text for tag in sighting.all("landmark") if sighting.has("see")]
+        for tag in clause.all("landmark"):
+            if seen and seen[0].endswith(tag.text) and not clause.has("see"):
+                clause.tags[clause.tags.index(tag)] = replace(tag, kind="it")
     for clause in clauses:
         name = next((tag.text for tag in clause.all("landmark")), name)
         clause.tags = [replace(tag, text=name) if tag.kind == "it" else tag for tag in clause.tags]

@@ -40,7 +40,9 @@ def _prepares(clause: Clause) -> bool:
 def _points_out(clause: Clause, flight: Clause) -> bool:
     """As "there is a barn" does, and "find the barn" before "fly to it"."""
     by_pronoun = flight.has_target and not flight.has("landmark")
-    facing = clause.has(_TURNING) and not clause.has("approach around side located angle")
+    facing = clause.has(_TURNING) and not _before(clause, "landmark", "it").has(
+        "approach around side located angle"
+    )
     if (clause.has("see") or facing) and not by_pronoun:
         raise unsupported(clause.text, "it can fly to a landmark, but not just look for it or face it")
     naming = clause.has("landmark") and clause.kinds.isdisjoint(VERBS - {"find"} | PREPOSITIONS)

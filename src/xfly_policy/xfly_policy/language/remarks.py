@@ -1,6 +1,6 @@
 """Takes out what people say around a command: call signs, statements and reasons.
 
-A remark goes only if it asks for nothing, forbids nothing, takes nothing back, and no "it" refers to it.
+A remark goes only if it asks for nothing, forbids nothing, and takes nothing back.
 """
 
 import re
@@ -94,7 +94,7 @@ def _remarks(text: Text) -> Iterator[tuple[int, int]]:
         if (stated or greeting or ((commanded or text.word(end) == ",") and _REASON.match(said))) and _may_go(
             text, start, end, commanded
         ):
-            yield start, end
+            yield from _all_but_an_antecedent(text, start, end)
             start, at_a_break = end, True
             continue
         idle = tag.kind in ("chat", "filler") and text.word(start) not in DETERMINERS
@@ -150,11 +150,23 @@ def _may_go(text: Text, start: int, end: int, commanded: bool) -> bool:
         return False
     if any(tag.kind in kinds("distance angle correction") for tag in tags):
         return False
-    if any(tag.kind == "landmark" for tag in tags) and _is_referred_to(text, end):
+    landmarks = sum(tag.kind == "landmark" for tag in tags)
+    if landmarks and _is_referred_to(text, end) and (landmarks > 1 or any(tag.kind == "see" for tag in tags)):
         return False
     if commanded and re.match(r"(it|that|the \w+) (is|should|will)\b", said) and _places(tags):
         return False  # "it is on your left"
     return not any(_asks_for_motion(tag, said) for tag in tags)
+
+
+def _all_but_an_antecedent(text: Text, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Of "I like that tower on your left, circle it", the landmark and its place must stay."""
+    remark, index, tag = Text(text.words[:end]), start, Tag("")
+    staying = ("landmark", "located") if _is_referred_to(text, end) else ()
+    while index < end:
+        tag, tag_end = read_tag(remark, index, tag.kind)
+        if tag.kind not in staying:
+            yield index, tag_end
+        index = tag_end
 
 
 def _is_referred_to(text: Text, end: int) -> bool:

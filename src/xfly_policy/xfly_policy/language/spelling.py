@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from difflib import get_close_matches
 from functools import lru_cache
 
 from spellchecker import SpellChecker
@@ -17,6 +18,14 @@ _DECISIVE = kinds(
     """stop halt hold hover freeze abort cancel wait land not left right up down forward back backward
     backwards turn fly go move climb descend rotate circle around over past before after then return meters
     metres feet degrees the to from and clockwise"""
+)
+_SHORT = {
+    *lexicon.COMMON_WORDS.split(),
+    *quantities.WORDS,
+    *kinds("head pass find drop come home orbit your you"),
+}
+_LONG = sorted(
+    kinds("navigate approach forward backward descend clockwise counterclockwise degrees building")
 )
 
 _REWRITES = (
@@ -37,7 +46,7 @@ _REWRITES = (
     (r"\blet's", "let us"),
     (r"\b(it|that|there|here|what|where|who|how)'s", r"\1 is"),
     (
-        r"'s (?=((gett|runn|go|pick|com|blow|dy)ing|too|off|on|in|at|to|behind|not|a|almost|nearly)\b)",
+        r"'s (?=((gett|runn|go|pick|com|blow|dy)ing|\w+ed\b(?! \w)|too|off|on|in|at|to|behind|not|a)\b)",
         " is ",
     ),
     (r"'re\b", " are"),
@@ -48,6 +57,8 @@ _REWRITES = (
     (r"\bo'clock", "oclock"),
     (r"\bu[ -]turn|\bu-?(ey|ie)\b", "uturn"),
     (r"\bc'mon", "come on"),
+    (r"\btot he\b", "to the"),
+    (r"\bto where(?:ver)? (the [\w ]+?) (is|are)\b", r"to \1"),
     (r",? ?\b(um+|uh+|erm?)\b,?", " "),
     (r"\b(the|to) \1\b", r"\1"),
     (r"\b3/4\b", "three quarters"),
@@ -58,7 +69,7 @@ _REWRITES = (
     (r"\b(go|fly|head|move|continue|cruise) passed\b", r"\1 past"),
     (r"\bs+t+o+p+\b", "stop"),
     (r"\b(fly|go|head|move|over|back) 2 (?=the\b)", r"\1 to "),
-    (r"\b(turn|rotate|yaw|to the|your) lift\b", r"\1 left"),
+    (r"\b(turn|rotate|yaw|to the|your) lift\b(?! [a-z])", r"\1 left"),
     (r"\b(on|to|at) you (?=front|back|rear|left|right)", r"\1 your "),
     (r"\b(st|mt|dr)\.", r"\1"),
     (r"\b(and|,) than\b", r"\1 then"),
@@ -114,13 +125,16 @@ def _corrected(word: str) -> str:
     if split := re.fullmatch(r"(to|over|past|around|circle)(the)|(go|fly)(to)", word):
         return " ".join(filter(None, split.groups()))
     near = _ENGLISH.edit_distance_1(word)
-    for known in near & _DECISIVE, near & _OURS, _ENGLISH.known(near) if len(word) > 4 else set():
+    swapped = {guess for guess in near & _OURS if sorted(guess) == sorted(word)}
+    likely = near & (_OURS if len(word) > 4 else _SHORT)
+    for known in swapped, near & _DECISIVE, likely, _ENGLISH.known(near) if len(word) > 4 else set():
         if known:
             return min(known, key=lambda guess: (_unlikeness(word, guess), -_ENGLISH[guess], guess))
     for cut in range(2, len(word) - 1):  # a missed space
         if word[:cut] in _DECISIVE and word[cut:] in _DECISIVE:
             return f"{word[:cut]} {word[cut:]}"
-    return word
+    garbled = get_close_matches(word, _LONG, n=1, cutoff=0.75) if len(word) > 6 else []  # "nagivate"
+    return garbled[0] if garbled else word
 
 
 def _unlikeness(typed: str, guess: str) -> int:

@@ -15,7 +15,7 @@ _RETRACTIONS = kinds("no actually oops sorry nevermind never cancel abort scratc
 _JOINTS = kinds(". , ; : ! ? and then but")
 _ARTICLES = kinds("the a an that")
 _MOTIONS = VERBS - {"hold"} | kinds("start home turn_by up down back forward side slight to at after before")
-_OUTCRY = re.compile(r"(oh |please )?(no|cut|do not|do not (go|fly|turn|climb|descend))( please)?")
+_OUTCRY = re.compile(r"(oh |please )?(no|cut|right stop|do not|do not (go|fly))( please)?")
 _STILLNESS = re.compile(  # "bring the aircraft to a standstill", "keep yourself stationary"
     r"""((?!(not|never|to|toward|towards|over|past|around|at|left|right|up|down|forward|back|\d+)\b)\w+\ )*
         ((to|into|in|on)\ (an?\ ((?!bus|tram|truck|rest|train|pit)\w+\ )?)?
@@ -31,7 +31,7 @@ _ELSEWHERE = re.compile(  # the stop is at some other place or time
             |height|altitude|location|moment|level|instant|very|place|exact|ground)
             |(once|all|you|it|there|here)\b)\w
         |(when|once|after|as\ soon\ as)\b
-        |(away|clear|below|under|left|right|out|off|within|with|inside)\ (from|of|the|that|\d)
+        |(away|clear|below|under|left|right|out|off|within|with|inside)\ (from|of|the|that|\d+)\b
         |sign\b|on\ (his|her|its|their)\b""",
     re.VERBOSE,
 )

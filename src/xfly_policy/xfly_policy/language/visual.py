@@ -3,7 +3,7 @@
 import math
 import re
 
-from xfly_policy.language.clauses import Clause
+from xfly_policy.language.clauses import MAKING, Clause
 from xfly_policy.language.exact import climb_of, side_of
 from xfly_policy.language.phrases import BUILDING
 from xfly_policy.language.plans import Climb, Side, Visit, VisualAction, not_understood, unsupported
@@ -16,9 +16,10 @@ _LEADING_THERE = "to at by over past around to_flank approach reach find pass ov
 _ANY_VISIT = """landmark it go advance approach reach find see hold return to at by around forward back side
     located slight angle up down ascend descend here duration flank distance away"""
 _NO_PLACE = re.compile(
-    r"sleep|hell|bed|work|town|me|us|\w*(where|thing)|ground|floor|sky|air|moon|space|rest|same|other side"
+    r"sleep|hell|bed|work|town|me|us|\w*(where|thing)|ground|floor|sky|air|moon|space|rest"
+    r"|(\w+ )?way|same|other side"
     r"|met(er|re)s?|feet|degrees|stop|halt|standstill"
-    r"|(\w+ )?(position|location|time|way|direction|heading|altitude|height|level|mode|distance|speed|course)"
+    r"|(\w+ )?(position|location|time|direction|heading|altitude|height|level|mode|distance|speed)"
     r"|.*\bno[ -](fly|go)\b.*"
     r"|.*\b(the|a|an|your|of|with|on|at|to|and|is)"
 )
@@ -55,7 +56,8 @@ def bearing_of(clause: Clause) -> float | None:
 def check_bare_name(clause: Clause) -> None:
     """With no verb, only two words or the description of a building pass for a destination."""
     name = clause.tags[0].text
-    if not BUILDING.search(name) and len(name.split()) != 2 and "first" not in clause.said:
+    named = BUILDING.search(name) or len(name.split()) == 2 or "first" in clause.said
+    if not named or {*MAKING, "have"}.intersection(clause.said):  # "perform an emergency landing"
         raise not_understood(clause.text, 'say what to do, as in "fly to ..."')
 
 
