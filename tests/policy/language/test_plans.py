@@ -2,8 +2,10 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +20,7 @@ from xfly_policy.language.stopping import means_stop
 from xfly_policy.steps.vocabulary import Vocabulary
 from xfly_sim_bridge.embedded.splits import make_tasks
 
+BENCHMARKS = Path(__file__).parents[3] / "benchmarks"
 LEFT, BARN = Turn(90, rough=True), Visit("go_to", "barn")
 PLANS = {
     "fly forward 10 m": [Move(10)],
@@ -115,6 +118,16 @@ def test_landmark_of():
     assert landmark_of("Fly to the red barn.") == "red barn"
     with pytest.raises(InputError):
         landmark_of("Fly to the barn, then to the silo.")
+
+
+@pytest.mark.parametrize("file", sorted(BENCHMARKS.glob("sites/tasks/*.json")), ids=lambda file: file.stem)
+def test_a_sites_instruction_is_one_step_with_its_whole_phrase(file):
+    instructions = set(re.findall(r'"(Fly to the .*?)"', file.read_text()))
+    assert instructions
+    for instruction in instructions:
+        assert plan(instruction).steps == (
+            Visit("go_to", instruction.removeprefix("Fly to the ")[:-1].lower()),
+        )
 
 
 def test_any_jumble_of_known_phrases_is_planned_or_refused():

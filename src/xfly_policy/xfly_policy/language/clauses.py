@@ -102,9 +102,10 @@ def clauses_of(tags: list[Tag]) -> list[Clause]:
     for index, tag in enumerate(tags):
         clause = clauses[-1]
         ahead = [later.kind for later in tags[index + 1 : index + 8] if later.kind not in _SILENT]
-        tag = _in_context(tag, clause, [*ahead, "sentence"])
+        ahead += ["sentence", "sentence"]
+        tag = _in_context(tag, clause, ahead)
         breaks = tag.kind in LINKS | MARKERS or (tag.kind == "correction" and tag.text != "instead")
-        if clause.tags and (breaks or _begins_clause(tag, clause, [*ahead, "sentence"][0])):
+        if clause.tags and (breaks or _begins_clause(tag, clause, ahead[0])):
             clause = Clause()
             clauses.append(clause)
         _add(clause, tag)
@@ -149,7 +150,7 @@ def _in_context(tag: Tag, clause: Clause, ahead: list[str]) -> Tag:
         return replace(tag, kind="unsupported", why=PROHIBITION)
     if tag.text == "the" and ahead[0] in VERBS:  # a noun, which must not pass for a command
         return replace(tag, kind="unknown")
-    if tag.text == "once" and ahead[0] in LINKS | {"clockwise", "anticlockwise"}:
+    if tag.text == "once" and ahead[0] in LINKS | {"clockwise", "anticlockwise", "here"}:
         return Tag("times", 1.0, tag.text)
     if tag.kind == "before" and ahead[0] == "landmark" and clause.has("hold"):  # "stop before the bridge"
         return replace(tag, kind="at")
@@ -188,7 +189,10 @@ def _is_idle(tag: Tag, clause: Clause, ahead: list[str]) -> bool:
         made = any(verb.text in MAKING for verb in clause.all("turn"))
         return made and "turn" not in clause.said and not clause.has_target
     if tag.text == "right":  # "right over the barn", "right up to it"
-        before_place = ahead[0] in ("over", "past", "around") or (ahead[0] == "at" and clause.has("hold"))
+        before_place = ahead[0] in ("over", "past", "around", "by") or (
+            ahead[0] == "at" and clause.has("hold")
+        )
+        before_place &= ahead[1] in ("landmark", "it")
         return (before_place and not clause.has("turn")) or (clause.has("go") and ahead[:2] == ["up", "to"])
     if tag.text == "up":
         return clause.said[-1:] == ["right"] and not clause.has("side") and ahead[0] == "to"

@@ -32,7 +32,7 @@ _DETAIL = re.compile(
     r"|(that|which) (is|has|shows|features))\b"
 )
 _HAS_DETAILS = re.compile(r"(that|which|who) \w+|\b(with|featuring|having|sporting|\w+(ed|able) by)\b")
-_POINTING = re.compile(r"(, )?(that|which) (is|lies|stands|you (can |will )?see)\b")
+_POINTING = re.compile(r"(, )?(that|which) (is|lies|stands|(should|will) be|you (can |will )?see)\b")
 _ORDINAL = re.compile(r"first|second|third|fourth|fifth|sixth|\d+(st|nd|rd|th)")
 _DESCRIBING = re.compile(
     r"\w+[^e]ed|(walk|runn|driv|wait|park|float|ris|sitt|hang|sail|jogg|roll|hold|stand|com|lead)ing"
@@ -103,6 +103,8 @@ def _pointing_end(text: Text, index: int) -> int:
 def _goes_on(text: Text, first: int, index: int) -> bool:
     """Whether the word at `index` belongs to the landmark that began at `first`."""
     word, (tag, end) = text.word(index), text.phrase(index)
+    if word in ("you", "me", "us") and text.word(index - 1) in ("at", "of"):  # "the man waving at you"
+        return True
     if word.joined or (end == index + 1 and text.word(end).joined and tag.kind != "side"):
         return True
     if _in_a_where_clause(text, first, index):
@@ -143,6 +145,8 @@ def _reads_as_part(text: Text, index: int) -> bool:
     ends = following.kind in LINKS | MARKERS | {"chat"} or (
         following.kind == "located" and following.text.startswith("on")
     )
+    if text.word(index) in _ALSO_NOUNS and text.word(index + 1) in ("by", "near", "at"):  # not "stand by"
+        return True
     if text.between(index, index + 2) in ("full of", "out of"):
         return True
     if tag.text in ("on", "in", "of", "with", "by", "at", "like"):
@@ -159,9 +163,7 @@ def _reads_as_part(text: Text, index: int) -> bool:
         return begins_landmark(text, end, tag.kind)
     if tag.kind == "number":  # "hangar 5"
         return tag.text == "one" or ends or following.kind == "unknown"
-    if tag.text in _ALSO_NOUNS and (
-        ends or following.text in ("of", "with", "in", "on", "by", "near")
-    ):  # "the city park"
+    if tag.text in _ALSO_NOUNS and not (article_follows or _is_measure(text, end)):  # "the city park"
         return True
     if tag.kind in ("filler", "altitude", "radius", "laps"):
         return following.kind == "unknown" or following.text == "very"

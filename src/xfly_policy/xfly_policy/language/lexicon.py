@@ -31,8 +31,8 @@ VERBS = {
         | ease [it | her] | [slide | shift | push | pull | swing] [her | yourself]
         | [slide | shift | push | pull] it""",
     "advance": "advance",
-    "retreat": """reverse | retreat | back [up | off | away | it up | her up | out] | backup | pull back
-        | fall back | withdraw""",
+    "retreat": """reverse | retreat | back [up | off | away | it up | her up | yourself up | out] | pull away
+        | backup | pull back | fall back | withdraw""",
     "ascend": """climb | ascend | rise | [elevate | lift] [it | yourself | the drone |]
         | raise [it | yourself | the drone |] | [give me | get] [some |] more [altitude | height]
         | [gain | increase | raise | add] [some | your | the | more |] [altitude | height | elevation]
@@ -60,7 +60,7 @@ VERBS = {
         | [plot | chart] a course [for | to] | close the [gap | distance] [to | with] | zero in on
         | beeline [for | to] | destination | [swing | pop] by | pay a visit to
         | get as close as [you can | possible] to | find me""",
-    "reach": "reach | arrive [at | by |] | are at | make it to",
+    "reach": "reach | have been to | arrive [at | by |] | are at | make it to",
     "find": """find | locate | spot | [look | search | hunt] for | pick out | look [around | round] for | seek
         | [i | we] [want | need | would like] [to see | to look at] | show [me | us]
         | [i | we] [want | need] eyes on | get eyes on
@@ -71,15 +71,16 @@ VERBS = {
     "overfly": """overfly | flyover | [do | make] a [flyover | fly over | overflight] [of |] | cross
         | overhead [pass | flight] [of |] | traverse | vault""",
     "circle": """circle | orbit | encircle | circumnavigate | loop | lap | circuit | revolve | circles | loops
-        | orbits | laps | [a |] [ring | rings] around | [a |] 360 [of | around | round]""",
+        | orbits | laps | [a |] [ring | rings] around
+        | [a |] 360 [of | around | round | orbit | circle | loop]""",
     "hold": """stop | halt | hover | hold | wait | stay | remain | pause | freeze | finish | end [up |] | park
         | loiter | hang [out | about |] | sit | [take up | hold] station | stand | park [yourself | it]
         | settle | come to [a | a complete | a full |] [rest | stop | halt | standstill | hover]
         | [hold | keep | maintain] [your | the | this | that |] [current |] position | stand by | standby
         | [hold | stay | keep | stand | sit | remain] [still | put | steady | tight] | hold it""",
     "return": """return | come back [the same way |] | undo that
-        | [retrace | reverse] [your | the | our] [steps | path | route | way | track | tracks | flight path]
-        | retrace | backtrack | [double | circle | loop] back | comeback | rewind
+        | [retrace | reverse] [your | the | our] [steps | path | route | way | track | tracks | flight
+            | flight path] | retrace | backtrack | [double | circle | loop] back | comeback | rewind
         | [fly | take | follow | go | trace] [the | your | that] [same | own |] [path | route | way
             | track] [back | in reverse | backwards | home]""",
 }
@@ -124,8 +125,9 @@ PHRASES = {
         | [until | till] you [reach | get to | are at | arrive at | arrive by | come to | are near
             | are next to]
         | [so as |] to [reach | get to] | [closer | nearer] to | all the way to""",
-    "at": """at | near | beside | next to | alongside | [in | to the] front of | [just |] short of | outside
-        | right [next to | beside | in front of] | [to | at | toward | towards] the front side of""",
+    "at": """at | over at | near | beside | next to | alongside | [in | to the] front of | [just |] short of
+        | outside | right [next to | beside | in front of]
+        | [to | at | toward | towards] the front side of""",
     "by": "by",
     "over": "over | above | across | over [the |] top of | overhead [of |] | up and over | on top of",
     "past": "past | beyond",
@@ -152,12 +154,14 @@ PHRASES = {
         | [back |] to [the | your |] [home | launch | takeoff] [point | position | site | spot | pad
             | location] | [back |] to [the |] take off [point | position | site | spot | location]
         | [back |] to home base | [back |] to [base | launch] | back [to the | at] base
-        | [back |] to where [you | we] [took off | launched] [from |] | rth | rtl | rtb""",
+        | [back |] to [the spot | the place | the point |] where [you | we] [took off | launched] [from |]
+        | rth | rtl | rtb""",
     "to_me": "to [me | us]",
     "see": """you [will | should | can | ought to | may |] [see | notice] | you will [find | spot] | there is
         | there [will | should] be | [do you |] see | is | stands
         | [until | till] you [see | face | are facing] | should be [somewhere |] | is somewhere | to face
-        | which lines you on | [i | we] [can |] see | there are | notice | will be | lies | sits""",
+        | which lines you on | [i | we] [can |] see | there are | notice | can you see | will be | lies
+        | sits""",
     # Directions. Those with a side are in `SIDES`.
     "forward": """forward | forwards | fwd | ahead | straight [ahead | on |] | onward | onwards | dead ahead
         | [directly | right | just | up | straight |] [ahead | in front] [of you | of us | of the drone |]
@@ -234,7 +238,8 @@ PHRASES = {
         | on the double | we go | off you go | around here | nearby | try | be so [kind | good] as to
         | do us a [favor | favour]
         | at a [gentle | slow | steady | leisurely | brisk | safe | moderate | normal] [pace | speed]
-        | from above | shut up | until [i say | i say so | i tell you | further notice] | march | step on it
+        | from above | shut up | until [i say | i say so | i tell you | further notice] | march
+        | let us have you | nice one | i would say | [first | next] [job | task] [today |] : | step on it
         | chop chop | hurry up | lol | haha | mind | [i | we] [said | told you to] | see if you can
         | [i | we] [would like | want] to have you | [the drone | it] [needs | has] to | you ought to
         | you [had | would] better | [all |] you [need | have] to do is
@@ -253,11 +258,12 @@ PHRASES = {
         | another | more | again | only | really | quick | you | make | making | take | taking | do | doing
         | execute | perform | hang a | pull a | give [me | us | it] | complete | full | whole | sharp | hard
         | wide | big | tight | close | single | quick little | basically | literally | even | nicely | still
-        | over here | for | of | in | with | on | [on |] a bearing of | a further | an angle of | angle of
-        | a distance of | distance | total | or so | ish | direction | a | an | the | your | come on | have
-        | be | slow | way | off | out | along | uav | aircraft | dear | darling | sweetie | love | captain
-        | pilot | bot | fella | kid | attention | actual | extra | additional | yourself | itself | as well
-        | very | super | pretty | quite | somewhere | = | kinda | fast | easy""",
+        | over here | for | of | in | with | on | [on | at |] a [bearing | heading] [of |] | a further
+        | an angle of | angle of | a distance of | distance | total | or so | ish | direction | a | an | the
+        | your | come on | have | be | slow | way | off | out | along | uav | aircraft | dear | darling
+        | sweetie | love | captain | pilot | bot | fella | kid | attention | actual | extra | additional
+        | yourself | itself | as well | very | super | pretty | quite | somewhere | = | kinda | fast
+        | easy""",
 }
 
 # Phrases of direction, with the degrees that they mean on the left. Each stands for its right-hand twin too.
@@ -271,8 +277,9 @@ SIDES = {
     "located": {
         """[off | over |] [to | on | at | toward | towards] [your | the | our
             | my] left [hand |] [side |]""": 90.0,
-        """[to the |] left of [you | where you are | your position | your current position] | to left
-            | in the left direction | [to | on | off] [the | your |] port [side | beam |]""": 90.0,
+        """[to the |] left of [you | the nose | straight ahead | where you are | your position
+                | your current position]
+            | to left | in the left direction | [to | on | off] [the | your |] port [side | beam |]""": 90.0,
         "[off | on] [the | your] port bow": 45.0,
         """[ahead | in front] [of you |] [and |] [slightly | a little | a bit | just a little
             | gently |] [to | on] [the | your] left
@@ -305,7 +312,7 @@ VALUES = {
  | turn [around |] so [that |] you [face | are facing] the [other | opposite] [way | direction]
             | [turn | turn around | turn round | round | around] [to | and] [face | look] [backward
                 | backwards | the other way | the opposite direction | behind you]
-            | reverse [your |] [heading | direction]""": 180.0,
+            | reverse [your |] [heading | direction | course]""": 180.0,
         "quarter [of a |] [turn | rotation] | [at | by | through |] a right angle [turn |]": 90.0,
         "three [quarter | quarters of a] turn": 270.0,
         "[one |] [full | complete] [spin | rotation | revolution] | pirouette": 360.0,
@@ -330,7 +337,7 @@ UNSUPPORTED = {
         | otherwise""",
     "it cannot answer questions": """what | where | why | how | who | which | is there | are there | are you
         | did you | do you [want | know | like | have | need] | have you
-        | when [will | did | do | are | can | should | would] | is [it | the] | [can | could] you see
+        | when [will | did | do | are | can | should | would] | is [it | the] | could you see
         | tell me | describe | should [i | we] | count | report""",
     "it cannot fly through, under, between or into things": """through | thru | under | underneath | beneath
         | between | into | inside | enter | via | below | onto""",
@@ -379,8 +386,9 @@ STOPS = """stop | halt | hover | hold [on | up | it | everything | off |] | wait
     | call [off | a halt] | ignore [that | my | the] | forget | drop [it | everything] | leave it | break
     | lock [your | the |] position | station keep | keep station | keep in place | keep where you are
     | just a [sec | second | moment | minute] | one [sec | moment]
-    | give me a [sec | second | moment | minute] | no need to [go on | continue | move] | stope | hoover
-    | take a pause | go nowhere | [to |] not move
+    | give me a [sec | second | moment | minute] | no need to [go on | continue | move] | bring it to rest
+    | wait no | stope | hoover | take a pause | you have [gone | come | flown] [far | high] enough | cut it
+    | do not advance | go nowhere | [to |] not move
     | [end | drop | kill] [the | this | that] [current | last |] [command | order | task] | hang in the air
     | sit [there | here] | do not keep [flying | moving] | not go [any further | on]
     | [go | come | get | fly] no [closer | nearer | higher | lower] | float [here | there]
@@ -421,7 +429,7 @@ SLIPS = {
     "foreword": "forward", "strait": "straight", "fl": "fly", "fy": "fly", "ot": "to", "og": "go",
     "th": "the", "te": "the", "fourty": "forty", "assend": "ascend", "decent": "descend", "clime": "climb",
     "metes": "meters", "plase": "please", "niner": "nine", "fife": "five", "flt": "fly",
-    "stopp": "stop", "stahp": "stop", "stp": "stop", "sto": "stop", "mv": "move",
+    "stopp": "stop", "stahp": "stop", "stp": "stop", "sto": "stop", "mv": "move", "tp": "to",
     "aight": "alright", "trn": "turn",
     "bak": "back", "lft": "left", "rt": "right", "rgt": "right", "dwn": "down", "dn": "down", "fw": "forward",
     "bwd": "back", "alt": "altitude", "bldg": "building", "twd": "toward", "abt": "about", "nd": "and",

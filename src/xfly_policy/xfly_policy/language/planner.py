@@ -12,7 +12,7 @@ from xfly_policy.language.ordering import in_flying_order
 from xfly_policy.language.plans import Hold, Plan, Refusal, Step, Visit, not_understood, unsupported
 from xfly_policy.language.reading import steps_of
 from xfly_policy.language.remarks import without_remarks
-from xfly_policy.language.spelling import Word, commands_like, words_of
+from xfly_policy.language.spelling import Word, commands_like, is_verb, words_of
 from xfly_policy.language.stopping import means_stop
 from xfly_policy.language.tagging import tags_of
 
@@ -64,6 +64,8 @@ def _read(words: list[Word]) -> list[Step]:
     for clause in clauses:
         if clause.has("unknown"):
             raise not_understood(clause.text, "this is no command that it knows, and it reads only English")
+        if re.match(r"you \w+[^eh]ed\b", clause.text):  # "you turned left"
+            raise not_understood(clause.text, "it tells of the past")
     if not clauses:
         raise not_understood(" ".join(words), "it asks for nothing")
     _resolve_pronouns(clauses)
@@ -78,6 +80,8 @@ def _readings_with_a_slip(words: list[Word]) -> list[list[Step]]:
     readings: list[list[Step]] = []
     if unknown[0] == "too" and not re.search(r"too (the|a|that|your|it)\b", " ".join(words)):
         return []
+    if unknown[0] == words[0] and is_verb(unknown[0]) and "the" in words[1:3] and "to" not in words[1:3]:
+        return []  # "light up the tower" means what it says
     for guess in commands_like(unknown[0]):
         with suppress(Refusal):
             readings.append(_read([Word(guess) if word == unknown[0] else word for word in words]))

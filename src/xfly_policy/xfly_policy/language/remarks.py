@@ -146,7 +146,7 @@ def _is_a_greeting(text: Text, start: int, end: int) -> bool:
 
 def _may_go(text: Text, start: int, end: int, commanded: bool) -> bool:
     said, tags = text.between(start, end), tags_of(text.words[start:end])
-    if _BINDING.search(said) or (commanded and _TAKING_BACK.search(said)):
+    if _BINDING.search(said) or text.word(start - 1) == "but" or (commanded and _TAKING_BACK.search(said)):
         return False
     if any(tag.kind in kinds("distance angle correction") for tag in tags):
         return False

@@ -58,6 +58,8 @@ _REWRITES = (
     (r"\bu[ -]turn|\bu-?(ey|ie)\b", "uturn"),
     (r"\bc'mon", "come on"),
     (r"\btot he\b", "to the"),
+    (r", like,", " "),
+    (r"\bno{2,}\b", "no"),
     (r"\bto where(?:ver)? (the [\w ]+?) (is|are)\b", r"to \1"),
     (r",? ?\b(um+|uh+|erm?)\b,?", " "),
     (r"\b(the|to) \1\b", r"\1"),

@@ -15,6 +15,7 @@ _RETRACTIONS = kinds("no actually oops sorry nevermind never cancel abort scratc
 _JOINTS = kinds(". , ; : ! ? and then but")
 _ARTICLES = kinds("the a an that")
 _MOTIONS = VERBS - {"hold"} | kinds("start home turn_by up down back forward side slight to at after before")
+_LEAD_IN = re.compile(r"(?i)\b(go ahead|go on|try|slow down|ease (off|up)|pull up)(,| and) ")
 _OUTCRY = re.compile(r"(oh |please )?(no|cut|right stop|do not|do not (go|fly))( please)?")
 _STILLNESS = re.compile(  # "bring the aircraft to a standstill", "keep yourself stationary"
     r"""((?!(not|never|to|toward|towards|over|past|around|at|left|right|up|down|forward|back|\d+)\b)\w+\ )*
@@ -26,24 +27,28 @@ _STILLNESS = re.compile(  # "bring the aircraft to a standstill", "keep yourself
 )
 _ELSEWHERE = re.compile(  # the stop is at some other place or time
     r"""(for\ (me|us)\ |yourself\ |(your\ )?position\ |still\ |steady\ )?(right\ |just\ |directly\ )?
-        (at|by|near|beside|next\ to|over|above|in\ front\ of|short\ of|before|outside|behind|close\ to
+        (at|by|near|beside|next\ to|over|above|in\ front\ of|short\ of|outside|behind|close\ to
             |on\ top\ of|alongside)\ (?!((the|this|that|your)\ )?(current|present|same|spot|position|point
             |height|altitude|location|moment|level|instant|very|place|exact|ground)
             |(once|all|you|it|there|here)\b)\w
         |(when|once|after|as\ soon\ as)\b
         |(away|clear|below|under|left|right|out|off|within|with|inside)\ (from|of|the|that|\d+)\b
-        |sign\b|on\ (his|her|its|their)\b""",
+        |sign\b|on\ (his|her|its|their|the\ \w+'s)\b""",
     re.VERBOSE,
 )
 
 
 def means_stop(text: str) -> bool:
     """A stop counts if nothing is asked for after it, and whatever came before it is taken back."""
-    words = words_of(text[:LONGEST])
+    words = words_of(_LEAD_IN.sub("", text[:LONGEST]))
     stopped = asked = retracted = spoken = False
     for joint, part in _parts(words):
         if not (words_left := _without_chat(part)):
             retracted |= asked and not _RETRACTIONS.isdisjoint(part)
+            continue
+        if (
+            stopped and part[0] in ("i", "we") and {"look", "see"} & set(part)
+        ):  # "I need to look at something"
             continue
         continues = joint in ("and", "then")
         asked |= continues and spoken and not stopped  # "..., and stop"
@@ -93,7 +98,7 @@ def _after_stop(words: list[str]) -> list[str] | None:
         if stop and (index == 0 or word in _PLAIN_STOPS):
             return words[end:]
         outcry = not {"is", "are", "for", "said"}.isdisjoint(words[: index + 2])
-        names_a_thing = word in _ARTICLES | {"bus", "next"} and not outcry
+        names_a_thing = word in ("bus", "non") or (word in _ARTICLES | {"next"} and not outcry)
         if names_a_thing or word in ("not", "never") or (index == 0 and _asks_for_motion(words)):
             break
     return None
@@ -113,7 +118,7 @@ def _goes_on_after_stop(rest: list[str]) -> bool:
 
 def _asks_for_motion(words: list[str]) -> bool:
     tag, end = TAGS.longest(words, 0)
-    if {"is", "was", "are", "looks"}.intersection(words[1:3]) and words[1] not in ("you", "that", "it"):
+    if re.match(r"\w+ (?!you|that|it)(\w+ )?(is|was|are|looks)\b|.*\bthere (is|are) ", " ".join(words)):
         return False  # "left side is too close"
     if words[0] in ("do", "make", "take") and end == 1:
         return words[1:2] == ["a"]

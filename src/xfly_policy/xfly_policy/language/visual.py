@@ -20,6 +20,7 @@ _NO_PLACE = re.compile(
     r"|(\w+ )?way|same|other side"
     r"|met(er|re)s?|feet|degrees|stop|halt|standstill"
     r"|(\w+ )?(position|location|time|direction|heading|altitude|height|level|mode|distance|speed)"
+    r"|(height|level|altitude) of .*|(\w+ )?(menu|settings|control|plan|checklist|rules)"
     r"|.*\bno[ -](fly|go)\b.*"
     r"|.*\b(the|a|an|your|of|with|on|at|to|and|is)"
 )
@@ -67,6 +68,8 @@ def _action(clause: Clause) -> VisualAction:
         raise not_understood(clause.text, "say whether to fly to, over, past or around it")
     if clause.has("go overfly") and clause.has("to") and not clause.has("over past"):  # "cross to the barn"
         return "go_to"
+    if "look around" in clause.text:
+        raise unsupported(clause.text, "it can fly to a landmark, but not just look at it")
     if clause.has("circle around laps"):
         return "circle"
     if clause.has("over") or (clause.has("overfly") and not clause.has("past")):

@@ -1,6 +1,6 @@
 """Scores the planner on files of labelled commands.
 
-    python benchmarks/wording.py tests/policy/language/commands/*.txt
+    python benchmarks/wording/score.py benchmarks/wording/*.txt
 
 A line is `command => label`, with each landmark of the command in square brackets. A label is `X` for a
 refusal, or steps with `;` between them. Where two readings are fair, `|` stands between them.
