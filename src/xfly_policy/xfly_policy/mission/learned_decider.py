@@ -30,8 +30,8 @@ class LearnedDecider:
         self._pilot = Pilot(self.policy, [instruction], pose[None], [self._seed], self._k)
 
     def decide(self, rgb: np.ndarray, camera: Camera | None) -> Proposal:
-        if camera and self._pilot.step == 0 and (remarks := self._unlike_training(camera, FAR_OUTSIDE, LEAN)):
-            raise Fault("camera_unsuited", remarks)
+        if self._pilot.step == 0:
+            self.check_camera(camera)
         decision = self._pilot.decide(self.policy.prepare(rgb[None], camera))
         return Proposal(
             decision.poses[0],
@@ -43,6 +43,11 @@ class LearnedDecider:
 
     def advance(self, executed: np.ndarray) -> None:
         self._pilot.advance(executed[None])
+
+    def check_camera(self, camera: Camera | None) -> None:
+        """Refuse one that is far from any seen in training."""
+        if camera and (remarks := self._unlike_training(camera, FAR_OUTSIDE, LEAN)):
+            raise Fault("camera_unsuited", remarks)
 
     def caution(self, camera: Camera | None, pitch: float) -> str:
         """How a camera differs from those seen in training, if it does."""
