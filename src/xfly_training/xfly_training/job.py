@@ -42,6 +42,11 @@ class Job(World):
         require(self.sim != "none" or self.data, "training needs a simulator, or --data")
         require(self.data or not self.mix, "--mix needs --data")
 
+    @property
+    def tunes(self) -> bool:
+        """Whether BC fine-tunes a `lite` checkpoint on recorded flights, which has settings of its own."""
+        return bool(self.init and self.data) and self.resolved().preset == "lite"
+
     def resolved(self) -> "Job":
         """With the preset and the world that go together, where only one of them was named."""
         preset = self.preset

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from xfly_core.errors import require
 from xfly_policy.config import POLICIES, PolicyConfig
+from xfly_training.data.augmentation import Augmentation
 from xfly_training.grpo.settings import Grpo, Mix, Reward, Selection
 from xfly_training.imitation.bc import Bc
 from xfly_training.imitation.dagger import Dagger
@@ -12,14 +13,7 @@ from xfly_training.imitation.losses import LossWeights
 from xfly_training.imitation.trainer import Fit
 from xfly_training.overrides import names_in, overridden
 
-SUPERVISED_ONLY = (
-    "batch",
-    "run",
-    "history_dropout",
-    "text_noise",
-    "every_flow_step",
-    "weights",
-)  # of a `Fit`
+SUPERVISED_ONLY = ("batch", "run", "history_dropout", "text_noise", "every_flow_step", "weights")  # of `Fit`
 RECOVERY_ONLY = ("rounds", "epochs", "validation_windows")  # of `Dagger`
 
 
@@ -83,9 +77,18 @@ SITE_PLAN = TrainingPlan(
         mix=replace(OPEN_PLAN.grpo.mix, pool=2048),
     ),
 )
+# For `lite` weights that can fly already, on recorded flights, of which there are few.
+TUNING_BC = Bc(
+    epochs=3,
+    tuning_rate=1e-3,
+    fewest_steps=50,
+    augmentation=Augmentation(turn=25, stop_within=0.5, starts=0.15, sensor_noise=True),
+    fit=replace(LITE_FIT, batch=512, run=2, round_steps=20, warm_up=10, text_noise=0.3),
+)
 
 
-def plan_for(preset: str, recipe: str, on_site: bool = False) -> TrainingPlan:
+def plan_for(preset: str, recipe: str, on_site: bool = False, tuning: bool = False) -> TrainingPlan:
+    """`tuning` is `Job.tunes`."""
     if preset == "open":
         require(recipe == "ours", "--preset open has no --recipe paper: the paper's labels never look round")
         return SITE_PLAN if on_site else OPEN_PLAN
@@ -93,6 +96,7 @@ def plan_for(preset: str, recipe: str, on_site: bool = False) -> TrainingPlan:
         return _shrunk(plan_for("lite", recipe))
     if preset == "lite":
         bc = Bc(epochs=1, windows=1_638_400, routes=4096, tuning_rate=2e-4, fit=LITE_FIT)
+        bc = TUNING_BC if tuning else bc
         ours = replace(LITE_FIT, steps=1_600, round_steps=160, rate=1.5e-3)
         papers = replace(LITE_FIT, rate=4e-3, warm_up=50, decay=1.0)
         papers_grpo = Grpo(fit=replace(Grpo().fit, rate=1e-5))

@@ -35,7 +35,8 @@ def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     require(stages in (*STAGES, "all"), f"the stage must be {', '.join(STAGES)} or all, not {stages!r}")
     job = job.resolved()
     require_apart(job.out, tasks=job.tasks, scene=job.scene, landmarks=job.landmarks, training_set=job.data)
-    plan = with_settings(plan_for(job.preset, job.recipe, on_site=job.kind == "site"), job.set)
+    plan = plan_for(job.preset, job.recipe, on_site=job.kind == "site", tuning=job.tunes)
+    plan = with_settings(plan, job.set)
     names = STAGES if stages == "all" else (stages,)
     start = _first_weights(names[0], job)
     if start:
@@ -97,7 +98,8 @@ def _run_stage(
         if not stage.checkpoint.exists():
             torch.manual_seed(job.seed)
             policy = _open_policy(job, plan, start, data)
-            if policy.device.type == "cpu" and job.preset != "smoke" and stage.writes:
+            sized_for_a_gpu = job.preset != "smoke" and not (name == "bc" and job.tunes)
+            if policy.device.type == "cpu" and sized_for_a_gpu and stage.writes:
                 _log.warning(
                     f"{name} runs on the CPU, but the {job.preset} preset is sized for a GPU: a whole stage "
                     f"can take hours or days. --set {name}.fit.steps=N shortens it; --preset smoke is tiny."

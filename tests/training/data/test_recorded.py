@@ -2,7 +2,9 @@
 
 import copy
 import json
+import queue
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -18,9 +20,11 @@ from xfly_core.geometry import controls_between
 from xfly_policy.config import BackboneConfig, PolicyConfig
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
-from xfly_training.data.recorded import RecordedSource, Recordings, read_shares
+from xfly_training.data.augmentation import Augmentation
+from xfly_training.data.recorded import RecordedSource, Recordings, Run, read_shares
 from xfly_training.data.scoring import control_errors, score_recordings
 from xfly_training.data.sources import DataSources
+from xfly_training.imitation.trainer import Fit, Learner
 from xfly_training.job import Job
 
 LONG = [1, 9, 9, 9, 9, 2, 9, 9, 9, 9, 0]  # its listed frames are 0, 3, 6, 9, 12, 13, 16, 19, 22, 25, 26
@@ -103,6 +107,27 @@ def test_a_flight_that_was_cut_teaches_neither_stop_nor_standing_still(recording
     assert set(windows.steps) == set(range(6))
     assert not windows.stop.any()
     assert windows.controls.any(axis=-1).all()
+
+
+def test_augmentation_widens_stop_favours_the_start_and_steers_back(recordings, policy):
+    augmentation = Augmentation(turn=20, stop_within=0.5, starts=0.5)
+    windows = RecordedSource(recordings, policy, {"ue": 1}, augmentation).draw([0], 40, 4)
+    assert windows.stop.tolist() == (windows.steps >= 23).tolist()  # 9 m or less before the end
+    first = windows.controls[windows.steps == 0, 0]
+    assert len(first) == pytest.approx(80, abs=20)
+    np.testing.assert_allclose(np.arctan2(first[:, 1], first[:, 0]), first[:, 3], atol=1e-6)
+    assert 10 < np.degrees(np.abs(first[:, 3]).max()) < 20
+
+
+def test_the_next_frames_are_decoded_during_a_step(recordings, policy, monkeypatch):
+    source, loads = RecordedSource(recordings, policy), queue.Queue()
+    monkeypatch.setattr(
+        source, "load", lambda *request: loads.put(request) or RecordedSource.load(source, *request)
+    )
+    learner = Learner(policy, Fit(batch=2, run=1))
+    monkeypatch.setattr(learner, "backward", lambda *_: {"loaded": [loads.get(timeout=30) for _ in range(2)]})
+    with closing(learner.gradients([(source, 1.0)], [[0, 0], [0, 1]])) as steps:
+        assert [seed[:2] for seed, *_ in next(steps)["loaded"]] == [[0, 0], [0, 1]]
 
 
 def test_the_seed_alone_fixes_a_draw(folders, keyframed):
@@ -188,7 +213,7 @@ def test_scores_are_those_of_the_pilot_that_flies(folders, policy):
     task = recordings.episode(0).task
     pilot, errors = Pilot(policy, [task.instruction], task.poses[:1], [0], k=4), []
     for step in (0, 4):
-        windows = recordings.windows([(0, np.array([step]))], policy)
+        windows = recordings.windows([Run(0, np.array([step]))], policy)
         errors.append(control_errors(pilot.decide(windows.images).controls, windows.controls)[0])
         pilot.advance(task.poses[None, step + 1 : step + 5])
     scores = score_recordings(policy, recordings, k=4)

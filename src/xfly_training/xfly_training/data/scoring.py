@@ -5,7 +5,7 @@ The policy is shown the recorded frames and motion, so its errors do not add up 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from xfly_core.geometry import CHUNK, distance, poses_after, wrap_angle
 from xfly_core.stopping import first_stop
 from xfly_policy.policy import Policy
 from xfly_training.data.batches import predict
-from xfly_training.data.recorded import Recordings
+from xfly_training.data.recorded import Recordings, Run
 from xfly_training.data.training_set import Episode
 
 CONTROL_ERRORS = ("control_error", "yaw_error", "endpoint_error")  # metres, degrees, metres
@@ -44,7 +44,7 @@ def score_recordings(
             first = first_stop(chances)
             stops[episode.domain].append(np.array([first[:-1] @ inside, first[:-1] @ ~inside, first[-1]]))
         report(index + 1)
-    overall = _summary(*([item for items in scores.values() for item in items] for scores in (errors, stops)))
+    overall = _summary(list(chain(*errors.values())), list(chain(*stops.values())))
     return overall | {"per_domain": {name: _summary(errors[name], stops[name]) for name in sorted(errors)}}
 
 
@@ -71,7 +71,7 @@ def _anchors(episode: Episode, k: int) -> list[int]:
 def _decisions(policy: Policy, recordings: Recordings, k: int, seed: int) -> Iterator[_Decision]:
     points = ((i, step) for i in range(len(recordings)) for step in _anchors(recordings.episode(i), k))
     while batch := list(islice(points, min(policy.flights_at_once, 256))):
-        windows = recordings.windows([(index, np.array([step])) for index, step in batch], policy)
+        windows = recordings.windows([Run(index, np.array([step])) for index, step in batch], policy)
         noise = [np.random.default_rng([seed, *point]).standard_normal((CHUNK, 4)) for point in batch]
         controls, chances = predict(policy, windows, np.array(noise))
         errors = control_errors(controls, windows.controls)

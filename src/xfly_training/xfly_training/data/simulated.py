@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -17,9 +16,9 @@ from xfly_policy.model.token_network import LEGS, WORDS
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device
 from xfly_sim_bridge.simulator import Frames, Simulator, Views
+from xfly_training.data.augmentation import with_sensor_noise
 from xfly_training.data.batches import Batch, Hints
 from xfly_training.data.samples import Samples
-from xfly_training.engine.compiling import compiled
 
 FOV_CHANGE = (-20.0, 15.0)  # degrees about the task's own, in a third of the frames
 TILT = 15.0  # degrees of pitch and of roll, at most
@@ -38,10 +37,8 @@ class SimulatedSource:
         rng = np.random.default_rng(seed)
         for _ in range(ATTEMPTS):
             context = rng.choice(self.context, contexts)[:, None]
-            first, end = (
-                np.searchsorted(self.context, context),
-                np.searchsorted(self.context, context, "right"),
-            )
+            first = np.searchsorted(self.context, context)
+            end = np.searchsorted(self.context, context, "right")
             spread = (np.arange(windows) + rng.random((contexts, windows))) / windows
             drawn = self.windows(first + (spread * (end - first)).astype(int), rng)
             if drawn:
@@ -54,7 +51,8 @@ class SimulatedSource:
         """The (G, W) chosen samples. A run with a failed frame gives way to one without, if there is any."""
         samples, config = self.samples, self.policy.config
         images, frames = self._render(samples.flights[chosen], samples.steps[chosen], rng)
-        failed, keyframes = frames.failed.reshape(chosen.shape).any(axis=1), None
+        failed = frames.failed.reshape(chosen.shape).any(axis=1)
+        keyframes = None
         if config.backbone.keyframes:
             taken = keyframe_steps(samples.steps[chosen[:, 0]], config)[0]
             keyframes, key = self._render(
@@ -65,7 +63,8 @@ class SimulatedSource:
             return None
         if failed.any():
             good = np.resize(np.flatnonzero(~failed), len(chosen))
-            chosen, images, frames = chosen[good], images[good], Frames(None, np.zeros(chosen.size, bool))
+            chosen, images = chosen[good], images[good]
+            frames = Frames(None, np.zeros(chosen.size, bool))  # so this batch has no hints from pixels
             keyframes = None if keyframes is None else keyframes[good]
         flights, steps = samples.flights[chosen.ravel()], samples.steps[chosen.ravel()]
         return Batch(
@@ -83,13 +82,13 @@ class SimulatedSource:
         self, flights: np.ndarray, steps: np.ndarray, rng: np.random.Generator
     ) -> tuple[Tensor, Frames]:
         """(G, W) points to their prepared (G, W, S, S, 3) images."""
-        routes, count, runs = self.samples.routes, flights.size, flights.shape
+        routes = self.samples.routes
+        count, runs = flights.size, flights.shape
         flights, steps = flights.ravel(), steps.ravel()
-        cameras, poses = (
-            [routes.tasks[flight].camera for flight in flights],
-            self.samples.tracks[flights, steps],
-        )
-        light, size = rng.integers(2**31, size=count), self.policy.frame_size(cameras[0])
+        cameras = [routes.tasks[flight].camera for flight in flights]
+        poses = self.samples.tracks[flights, steps]
+        light = rng.integers(2**31, size=count)
+        size = self.policy.frame_size(cameras[0])
         views = Views.through(cameras, routes.scenes[flights].tolist(), poses, light, size)
         if self.varied:
             tilt = TILT * rng.uniform(-1, 1, (2, count)) * rng.random(count)
@@ -98,7 +97,7 @@ class SimulatedSource:
             views.fov[:] += rng.uniform(*FOV_CHANGE, count) * (rng.random(count) < 1 / 3)
         frames = self.simulator.render(views)
         images = self.policy.prepare(frames.rgb, cameras[0])
-        return (_sensor_noise(images) if self.varied else images).unflatten(0, runs), frames
+        return (with_sensor_noise(images) if self.varied else images).unflatten(0, runs), frames
 
     def _hints(self, flights: np.ndarray, steps: np.ndarray, frames: Frames, run: int) -> Hints:
         routes, poses = self.samples.routes, self.samples.tracks[flights, steps]
@@ -140,18 +139,3 @@ def _hashed_words(legs: Sequence[Leg]) -> np.ndarray:
 @functools.lru_cache(maxsize=2**16)
 def _buckets(text: str) -> list[int]:
     return [zlib.crc32(word.encode()) % WORDS for word in text.split()]
-
-
-def _sensor_noise(images: Tensor) -> Tensor:
-    draws = torch.rand(6, len(images), 1, 1, 1, device=images.device)
-    gain = (0.8 + 0.4 * draws[0]) * (0.96 + 0.08 * torch.cat([*draws[1:4]], dim=-1))
-    grain = torch.randn(images.shape[1:], device=images.device)  # one pattern serves a whole batch
-    return _degrade(images, gain, 0.6 * draws[4] ** 2, 10 * draws[5] ** 2, grain)
-
-
-@compiled
-def _degrade(images: Tensor, gain: Tensor, blur: Tensor, noise: Tensor, grain: Tensor) -> Tensor:
-    sharp = images.float()
-    soft = F.avg_pool2d(sharp.permute(0, 3, 1, 2), 3, stride=1, padding=1, count_include_pad=False)
-    degraded = gain * torch.lerp(sharp, soft.permute(0, 2, 3, 1), blur) + noise * grain
-    return degraded.round().clamp(0, 255).to(torch.uint8)

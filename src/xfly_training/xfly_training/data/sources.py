@@ -14,9 +14,10 @@ from xfly_policy.policy import Policy
 from xfly_policy.runtime.preparation import cropped_fov
 from xfly_sim_bridge.simulator import Simulator
 from xfly_sim_bridge.worlds import open_simulator, open_world
+from xfly_training.data.augmentation import Augmentation
 from xfly_training.data.batches import Mixture, Source
 from xfly_training.data.mapped import MappedSource
-from xfly_training.data.recorded import EMBEDDED, RecordedSource, Recordings, read_shares
+from xfly_training.data.recorded import EMBEDDED, PLAIN, RecordedSource, Recordings, read_shares
 from xfly_training.data.samples import expert_samples
 from xfly_training.data.simulated import FOV_CHANGE, TILT, SimulatedSource
 from xfly_training.data.task_prefetcher import TaskPrefetcher
@@ -69,7 +70,9 @@ class DataSources:
             return open_world(self.world).training_tasks("val", count, 0)
         return self._listed[1][:count]
 
-    def demonstrations(self, policy: Policy, routes: int, seed: list[int]) -> Mixture:
+    def demonstrations(
+        self, policy: Policy, routes: int, seed: list[int], augmentation: Augmentation = PLAIN
+    ) -> Mixture:
         """The expert's windows for one round."""
         drawn, recorded = self._proportions()
         sources: list[tuple[Source, float]] = []
@@ -83,7 +86,7 @@ class DataSources:
             samples = expert_samples(self.tasks(routes, seed))
             sources.append((SimulatedSource(samples, self.simulator, policy), drawn))
         if self.recordings:
-            sources.append((RecordedSource(self.recordings, policy, self._shares), recorded))
+            sources.append((RecordedSource(self.recordings, policy, self._shares, augmentation), recorded))
         return sources
 
     def window_count(self) -> int | None:

@@ -2,8 +2,11 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import torch
@@ -13,7 +16,9 @@ from xfly_core.errors import require
 from xfly_core.validation import Count, Positive, Size, Whole
 from xfly_policy.model.network import Observation
 from xfly_policy.policy import Policy
-from xfly_training.data.batches import Mixture, observe
+from xfly_training.data.batches import Batch, Mixture, Source, observe
+from xfly_training.data.recorded import RecordedSource
+from xfly_training.data.threads import map_in_threads
 from xfly_training.engine import ranks
 from xfly_training.engine.compiling import network_is_the_cost, replayed_training
 from xfly_training.engine.optimiser import Optimiser
@@ -22,7 +27,7 @@ from xfly_training.engine.run_dir import RunDir
 from xfly_training.engine.train_state import TrainState, finite_metrics
 from xfly_training.imitation.losses import LossWeights, Targets, supervised_losses, targets_of
 
-REPORT_PERIOD = 4.0  # seconds; reading a figure waits for the GPU
+REPORT_PERIOD = 4.0  # seconds; reading a metric waits for the GPU
 
 
 @dataclass(frozen=True)
@@ -78,8 +83,8 @@ def fit(
         last = min(first + settings.round_steps, state.steps)
         mixture = mixture_for(first // settings.round_steps)
         network.train()
-        for step in range(first, last):
-            terms = learner.add_gradient(mixture, [seed, step])
+        seeds = ([seed, step] for step in range(first, last))
+        for step, terms in enumerate(learner.gradients(mixture, seeds), start=first):
             terms["gradient"] = optimiser.step(settings.share_of_rate(step, state.steps), settings.clip)
             state.done += 1
             if time.monotonic() - reported > REPORT_PERIOD or state.done == last:
@@ -98,6 +103,27 @@ def fit(
     progress.return_to_best()
 
 
+@dataclass(frozen=True)
+class Shard:
+    """The windows of one backward pass."""
+
+    source: Source
+    seed: list[int]
+    contexts: int
+    windows: int  # of each context
+
+    @property
+    def torch_seed(self) -> int:
+        return int(np.random.default_rng([*self.seed, 1]).integers(2**62))
+
+    def load(self) -> Callable[[], Batch]:
+        """Do the part of the draw that needs no device, and return the rest."""
+        request = [*self.seed, 2], self.contexts, self.windows
+        if isinstance(self.source, RecordedSource):
+            return partial(self.source.batch, self.source.load(*request))
+        return partial(self.source.draw, *request)
+
+
 class Learner:
     """The gradient of the supervised loss."""
 
@@ -105,25 +131,35 @@ class Learner:
         self.policy, self.settings = policy, settings
         self.backward = replayed_training(self._backward) if network_is_the_cost(policy) else self._backward
 
+    def gradients(self, mixture: Mixture, seeds: Iterable[list[int]]) -> Iterator[dict[str, Tensor]]:
+        """For each seed, add the gradient of this rank's shards of a batch, and yield the last's terms."""
+        batches = [self._own_shards(mixture, seed) for seed in seeds]
+        # One thread decodes the next shards' recorded frames, while this one learns.
+        with closing(map_in_threads(Shard.load, chain(*batches), threads=1)) as loaded:
+            for shards in batches:
+                terms = {}
+                for shard, finish in zip(shards, loaded, strict=False):
+                    torch.manual_seed(shard.torch_seed)
+                    batch = finish()
+                    terms = self.backward(observe(self.policy, batch), targets_of(self.policy, batch))
+                yield terms
+
     def add_gradient(self, mixture: Mixture, seed: list[int]) -> dict[str, Tensor]:
-        """Of this rank's shards of one batch. Returns the last shard's terms."""
-        policy, batch, run = self.policy, self.settings.batch, self.settings.run
-        shard = max((self.settings.shard or min(easy_shard(policy), batch // ranks.world_size())) // run, 1)
+        (terms,) = self.gradients(mixture, [seed])
+        return terms
+
+    def _own_shards(self, mixture: Mixture, seed: list[int]) -> list[Shard]:
+        batch, run = self.settings.batch, self.settings.run
+        windows = self.settings.shard or min(easy_shard(self.policy), batch // ranks.world_size())
+        most = max(windows // run, 1)  # contexts in a shard
         # Each source gets its share of the contexts; a random offset rounds them fairly.
         shares = np.cumsum([0, *(share for _, share in mixture)])
         borders = np.floor(shares / shares[-1] * (batch // run) + np.random.default_rng(seed).random())
-        shards = [
-            (source, min(shard, count - first))
-            for (source, _), count in zip(mixture, np.diff(borders).astype(int).tolist(), strict=True)
-            for first in range(0, count, shard)
-        ]
-        terms = {}
-        for index in ranks.own(len(shards)):
-            source, contexts = shards[index]
-            torch.manual_seed(int(np.random.default_rng([*seed, index, 1]).integers(2**62)))
-            windows = source.draw([*seed, index, 2], contexts, run)
-            terms = self.backward(observe(policy, windows), targets_of(policy, windows))
-        return terms
+        shards: list[Shard] = []
+        for (source, _), contexts in zip(mixture, np.diff(borders).astype(int).tolist(), strict=True):
+            for first in range(0, contexts, most):
+                shards.append(Shard(source, [*seed, len(shards)], min(most, contexts - first), run))
+        return [shards[index] for index in ranks.own(len(shards))]
 
     def _backward(self, observation: Observation, targets: Targets) -> dict[str, Tensor]:
         settings, network = self.settings, self.policy.network
