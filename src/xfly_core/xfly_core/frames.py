@@ -84,9 +84,13 @@ def find_frames(rotations: np.ndarray, world: str, body: str = "", topic: str = 
     )
     known_world = named_world(world, topic)
     known_body = _meaning(body, _BODY_WORDS)
+    worlds: list[World] = [known_world or "enu"]
+    bodies: list[Body] = [known_body or "flu"]
     # With one frame named, gravity tells the other's z. With neither, only REP 103's frames are taken.
-    worlds: list[World] = [known_world] if known_world else ["enu", "ned"] if known_body else ["enu"]
-    bodies: list[Body] = [known_body] if known_body else ["flu", "frd"] if known_world else ["flu"]
+    if known_body and not known_world:
+        worlds.append("ned")
+    if known_world and not known_body:
+        bodies.append("frd")
     for frames in (Axes(world_axes, body_axes) for world_axes in worlds for body_axes in bodies):
         # An optical pose that looks along z is more often in the frame of its first picture than in NED.
         first_picture = frames == Axes("ned", "optical") and not known_world

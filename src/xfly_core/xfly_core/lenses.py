@@ -94,7 +94,8 @@ def _in_picture_sides(
 
 
 def _distortion(info: Any, focal: np.ndarray, centre: np.ndarray) -> Distortion | None:
-    model, coefficients = info.distortion_model, [float(value) for value in info.d]
+    model = info.distortion_model
+    coefficients = [float(value) for value in info.d]
     require(all(map(math.isfinite, coefficients)), "the calibration's distortion is NaN or infinite")
     fisheye = model.lower() in FISHEYE_MODELS
     if not (fisheye or any(coefficients)):

@@ -39,7 +39,9 @@ class Settings:
     def __post_init__(self) -> None:
         annotations = get_type_hints(type(self))
         for entry in fields(self):  # type: ignore[arg-type]
-            name, kind, value = entry.name, entry.metadata.get("type"), getattr(self, entry.name)
+            name = entry.name
+            kind = entry.metadata.get("type")
+            value = getattr(self, entry.name)
             if kind is None or (value is None and entry.default is None):
                 continue
             if kind is float and type(value) is int:  # people write `cruise_speed: 5`

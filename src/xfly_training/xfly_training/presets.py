@@ -137,7 +137,8 @@ def _shrunk(plan: TrainingPlan) -> TrainingPlan:
 
 def with_settings(plan: TrainingPlan, assignments: Sequence[str]) -> TrainingPlan:
     """The plan as `--set` changes it. A setting that would have no effect is refused."""
-    plan, names = overridden(plan, assignments), names_in(assignments)
+    plan = overridden(plan, assignments)
+    names = names_in(assignments)
     unread = [f"grpo.fit.{name}" for name in SUPERVISED_ONLY]
     if plan.dagger.labels != "recovery":
         unread += [f"dagger.{name}" for name in RECOVERY_ONLY]

@@ -84,7 +84,8 @@ def _run_stage(
         "preset": job.preset,
         "seed": job.seed,
         "sim": job.sim,
-        **{key: value and Path(value).name for key, value in [("scene", job.scene), ("tasks", job.tasks)]},
+        "scene": job.scene and Path(job.scene).name,
+        "tasks": job.tasks and job.tasks.name,
         "tasks_checksum": _checksum(job.tasks),
         "landmarks_checksum": _checksum(job.landmarks),
         "data": [folder.resolve().name for folder in job.data] or None,
@@ -105,7 +106,8 @@ def _run_stage(
                     f"can take hours or days. --set {name}.fit.steps=N shortens it; --preset smoke is tiny."
                 )
             accelerate(policy)
-            TRAINERS[name](policy, settings, data, stage, len(STAGES) * job.seed + STAGES.index(name))
+            stage_seed = len(STAGES) * job.seed + STAGES.index(name)
+            TRAINERS[name](policy, settings, data, stage, stage_seed)
             policy.config = _with_lens_ranges(policy, data)
             stage.finish(policy)
         if not any((job.out / later).exists() for later in STAGES[STAGES.index(name) + 1 :]):

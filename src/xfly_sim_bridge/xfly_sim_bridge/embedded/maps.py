@@ -18,7 +18,8 @@ def top_down(
     """The square around (N, 2 or more) positions, with a margin in metres. The simulator is on the CPU."""
     frame = MapFrame.around(positions, size, margin)
     fine = 2 * size  # drawn twice as large, for smooth edges
-    tiles, step = math.ceil(fine / _TILE), frame.span / fine * _TILE
+    tiles = math.ceil(fine / _TILE)
+    step = frame.span / fine * _TILE
     down, across = (np.mgrid[:tiles, :tiles].reshape(2, -1) + 0.5) * step
     each = np.ones(tiles * tiles)
     poses = np.stack(
@@ -34,7 +35,8 @@ def top_down(
         rows = images.reshape(tiles, tiles, _TILE, _TILE, -1).swapaxes(1, 2)
         return rows.reshape(tiles * _TILE, tiles * _TILE, -1)[:fine, :fine]
 
-    rgb, building = joined(frames.rgb), joined(np.asarray(frames.building))
+    rgb = joined(frames.rgb)
+    building = joined(np.asarray(frames.building))
     outline = (np.diff(building, axis=0, prepend=building[:1]) != 0) | (
         np.diff(building, axis=1, prepend=building[:, :1]) != 0
     )

@@ -41,9 +41,11 @@ class EmbeddedSimulator:
         return Frames(rgb, failed, depth, building)
 
     def collides(self, scenes: Sequence[str], paths: np.ndarray) -> np.ndarray:
-        numbers, paths = self._number(scenes), np.ascontiguousarray(paths[..., :3], float)
+        numbers = self._number(scenes)
+        paths = np.ascontiguousarray(paths[..., :3], float)
         hits = np.empty((len(paths), paths.shape[1] - 1), bool)
-        rows, ends = np.argsort(numbers), np.bincount(numbers).cumsum().tolist()
+        rows = np.argsort(numbers)
+        ends = np.bincount(numbers).cumsum().tolist()
         for scene, first, end in zip(self._scenes, [0, *ends], ends, strict=False):
             if first < end:
                 mark_blocked(scene.geometry, paths, rows[first:end], hits)

@@ -148,7 +148,8 @@ def _numbered_tasks(
     numbers: np.ndarray,
     phrasing: Phrasing,
 ) -> list[Task]:
-    starts, squares = np.full((len(numbers), 4), np.nan), _SQUARES.get(split, routes.ANY_SQUARE)
+    starts = np.full((len(numbers), 4), np.nan)
+    squares = _SQUARES.get(split, routes.ANY_SQUARE)
     legs = routes.plan(airspace, derive_each(derive(key, -1), numbers), starts, squares, _LEG_SHARES)
     require(
         legs["run"][:, 0].all(),
@@ -188,7 +189,8 @@ def _assemble(
     landmarks = map(plain_phrase, *(look[building].tolist() for look in looks), roof.tolist())
     turns, climbs = [TURNS[i] for i in flown["turn"].tolist()], [CLIMBS[i] for i in flown["climb"].tolist()]
     all_legs = tuple(map(Leg, turns, climbs, landmarks, building.tolist()))
-    first_leg, first_pose = [0, *(legs["run"] > 0).sum(axis=1).cumsum().tolist()], first.tolist()
+    first_leg = [0, *(legs["run"] > 0).sum(axis=1).cumsum().tolist()]
+    first_pose = first.tolist()
     return [
         Task(name, text, poses[first_pose[i] : first_pose[i + 1]], all_legs[first_leg[i] : first_leg[i + 1]])
         for i, (name, text) in enumerate(zip(names, texts, strict=True))

@@ -35,11 +35,15 @@ def _convert(path: Path, up: str | None, sources: Sources) -> Site:
     left_out: list[str] = []
     if kind == ".json":
         tileset = read_tileset(path, sources)
-        parts, centre, left_out = _with_faces(tileset.parts), tileset.centre, tileset.left_out
+        parts = _with_faces(tileset.parts)
+        centre = tileset.centre
+        left_out = tileset.left_out
         on_earth, up = earth.is_near_surface(centre), up or "z"
     else:
         if kind == ".obj":
-            parts, offset, usual_up = read_obj(path, sources), np.zeros(3), None
+            parts = read_obj(path, sources)
+            offset = np.zeros(3)
+            usual_up = None
         else:
             (parts, offset), usual_up = read_gltf(data, path.parent, sources), "y"
         parts, on_earth = _upright(_with_faces(parts), offset, up, usual_up)

@@ -146,7 +146,8 @@ def _outline(facts: dict, site: Site) -> np.ndarray | None:
 
 def _geometry(geometry: dict) -> tuple[np.ndarray, bool]:
     """A GeoJSON geometry's points, and whether they enclose an area. Holes count as inside."""
-    kind, coordinates = str(geometry.get("type")), geometry.get("coordinates")
+    kind = str(geometry.get("type"))
+    coordinates = geometry.get("coordinates")
     require(isinstance(coordinates, list) and coordinates, f"its {kind} has no coordinates")
     assert isinstance(coordinates, list)
     if kind.startswith("Multi"):  # as GIS tools write even a single shape

@@ -28,7 +28,8 @@ _PRESENT, _ABSENT = 0, 1  # branches of a seed
 def site_tasks(site: Site, landmarks: Sequence[Landmark], count: int, seed: int, split: Split) -> list[Task]:
     """Tasks that share the landmarks evenly. Each split has other starts; a longer list begins the same."""
     require_request(split, count, seed)
-    random, present = _random(seed, split, _PRESENT), _present(landmarks)
+    random = _random(seed, split, _PRESENT)
+    present = _present(landmarks)
     tasks: list[Task] = []
     while len(tasks) < count:
         for index in random.permutation(len(present))[: count - len(tasks)]:
@@ -44,7 +45,8 @@ def absent_tasks(
 ) -> list[Task]:
     """Tasks that name what is not there, from starts like any others. The expert looks round once."""
     require_request(split, count, seed)
-    random, present = _random(seed, split, _ABSENT), _present(landmarks)
+    random = _random(seed, split, _ABSENT)
+    present = _present(landmarks)
     absent = [landmark for landmark in landmarks if landmark.outline is None]
     require(absent, "the landmarks file lists nothing with `absent: true`")
     tasks = []

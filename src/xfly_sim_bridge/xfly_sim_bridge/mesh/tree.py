@@ -22,7 +22,8 @@ def build_tree(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @cached_njit(nogil=True)
 def _build(boxes: np.ndarray, order: np.ndarray, bounds: np.ndarray, links: np.ndarray) -> int:
     """Fill `bounds` and `links`, sort `boxes` and `order` to match, and return the number of nodes."""
-    bins, costs = np.empty((_BINS + 1, 6), np.float32), np.empty((2, _BINS))
+    bins = np.empty((_BINS + 1, 6), np.float32)
+    costs = np.empty((2, _BINS))
     waiting, count = [(0, 0, len(boxes), 1)], 1
     while waiting:
         node, first, end, depth = waiting.pop()

@@ -168,7 +168,8 @@ class RemoteSimulator:
             if self._in_contact and not server.is_reported:
                 log.warning("simulator %s failed, reconnecting: %s", server.endpoint, fault)
                 server.is_reported = True
-            server.down_since, server.fault = min(server.down_since, time.monotonic()), fault
+            server.down_since = min(server.down_since, time.monotonic())
+            server.fault = fault
             if job:
                 job.attempts_left -= 1
                 if job.attempts_left:

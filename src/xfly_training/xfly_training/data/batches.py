@@ -58,9 +58,11 @@ Mixture = Sequence[tuple[Source, float]]  # each with its share of a batch
 
 def observe(policy: Policy, batch: Batch) -> Observation:
     """What the network would be given, had `Pilot` flown these tracks."""
-    backbone, run = policy.backbone, len(batch.steps) // len(batch.instructions)
+    backbone = policy.backbone
+    run = len(batch.steps) // len(batch.instructions)
     taken, counts = keyframe_steps(batch.steps, policy.config)
-    counts, tokens = counts[::run], backbone.tokenize(batch.instructions)
+    counts = counts[::run]
+    tokens = backbone.tokenize(batch.instructions)
     with torch.no_grad(), policy.autocast():
         frame = backbone.look(batch.images, [row for row in tokens for _ in range(run)])
         keyframes = None

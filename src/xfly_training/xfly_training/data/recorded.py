@@ -1,5 +1,6 @@
 """Training windows from training sets. They start only where a real frame exists."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -68,7 +69,7 @@ class Recordings:
 
     def tasks(self, most: int) -> list[Task]:
         """An even sample, from which a new policy can take its control scale and its camera."""
-        return [self.episode(index).task for index in range(0, len(self), -(-len(self) // most))]
+        return [self.episode(index).task for index in range(0, len(self), math.ceil(len(self) / most))]
 
     def windows(self, runs: Sequence[Run], policy: Policy) -> Batch:
         """Runs of one length."""

@@ -28,6 +28,7 @@ HELD_OUT_SHARE = 10  # one route in this many of a task file is kept for validat
 HELD_OUT_MOST = 384
 SCALE_ROUTES = 512
 SMALLEST_SCALE = 1 / 3  # of the largest translation's: an axis that never moves must not blow up
+SMALLEST_STEP_SCALE = 0.01  # metres
 SMALLEST_TURN_SCALE = 0.1  # radians
 
 
@@ -38,7 +39,10 @@ class DataSources:
         self.recordings = Recordings(world.data) if world.data else None
         self._shares = read_shares(world.mix, self.recordings) if self.recordings else {}
         # Whether the expert's windows include a simulator's.
-        self.simulated = bool(self._shares.get(EMBEDDED) if self._shares else world.tasks or not world.data)
+        if self._shares:
+            self.simulated = bool(self._shares.get(EMBEDDED))
+        else:
+            self.simulated = bool(world.tasks) or not world.data
         require(
             not self.simulated or world.tasks or world.sim == "embedded",
             f"--sim {world.sim} needs --tasks to train on",
@@ -120,7 +124,8 @@ class DataSources:
         """The root mean square of each axis, with a floor."""
         controls = np.concatenate([controls_between(task.poses) for task in self._sample])
         size = np.sqrt(np.mean(controls**2, axis=0))
-        floor = [*[max(SMALLEST_SCALE * size[:3].max(), 0.01)] * 3, SMALLEST_TURN_SCALE]
+        least_step = max(SMALLEST_SCALE * size[:3].max(), SMALLEST_STEP_SCALE)
+        floor = [least_step, least_step, least_step, SMALLEST_TURN_SCALE]
         return tuple(np.maximum(size, floor).round(3).tolist())
 
     def _proportions(self) -> tuple[float, float]:

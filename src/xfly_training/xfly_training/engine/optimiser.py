@@ -11,6 +11,8 @@ from xfly_training.engine import ranks
 
 MUON_MOMENTUM = 0.95
 MUON_SMALLEST_SIDE = 64
+ADAMW_UPDATE_SIZE = 0.2  # its usual root mean square, to which Muon's is scaled so that one rate suits both
+NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # a, b, c in x <- a x + (b g + c g g) x, where g = x x'
 
 
 class Optimiser:
@@ -18,7 +20,8 @@ class Optimiser:
         self, network: nn.Module, rates: dict[str, float], weight_decay: float, muon: bool = False
     ) -> None:
         """A parameter's peak rate is that of the first key in `rates` that begins its name."""
-        self.parameters, self.weight_decay = list(network.parameters()), weight_decay
+        self.parameters = list(network.parameters())
+        self.weight_decay = weight_decay
         linear = {id(layer.weight) for layer in network.modules() if isinstance(layer, nn.Linear)}
         groups = defaultdict(list)
         self.matrices: dict[tuple[float, torch.Size], list[Tensor]] = defaultdict(list)
@@ -62,7 +65,8 @@ class Optimiser:
         for ((rate, shape), matrices), momentum in zip(self.matrices.items(), self.momenta, strict=True):
             gradient = torch.stack([cast(Tensor, matrix.grad) for matrix in matrices])
             momentum.lerp_(gradient, 1 - MUON_MOMENTUM)
-            update = 0.2 * max(shape) ** 0.5 * _orthogonalise(gradient.lerp_(momentum, MUON_MOMENTUM))
+            direction = _orthogonalise(gradient.lerp_(momentum, MUON_MOMENTUM))
+            update = ADAMW_UPDATE_SIZE * max(shape) ** 0.5 * direction
             change = rate * share * (self.weight_decay * torch.stack(matrices) + update)
             torch._foreach_sub_(matrices, change.contiguous().unbind())
 
@@ -89,7 +93,8 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
         return _orthogonalise(matrices.mT).mT
     x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
     x = x.bfloat16() if x.is_cuda else x
+    a, b, c = NEWTON_SCHULZ
     for _ in range(5):
         gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x

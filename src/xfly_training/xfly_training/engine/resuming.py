@@ -25,7 +25,8 @@ class Resumable:
             groups, facts = saved
             network.load_state_dict(groups["network"])
             optimiser.load_state(groups.get("optimiser", {}))
-            self.state, self.scores = TrainState(**facts["state"]), facts["scores"]
+            self.state = TrainState(**facts["state"])
+            self.scores = facts["scores"]
             self.best, self.extra = groups.get("best", {}), groups.get("extra", {})
 
     def keep_as_best(self) -> None:

@@ -146,7 +146,10 @@ class RunDir:
         except BlockingIOError:
             raise InputError(f"another process is training in {self.out}") from None
         for half_written in *self.out.glob(f".{self.name}.*.partial"), *self.work.glob(".*.partial.*"):
-            (shutil.rmtree if half_written.is_dir() else Path.unlink)(half_written)
+            if half_written.is_dir():
+                shutil.rmtree(half_written)
+            else:
+                half_written.unlink()
 
     def _keep_settings(self) -> None:
         path = self.work / "settings.json"

@@ -18,6 +18,7 @@ LOOKAHEADS = (1e6, 30.0, 12.0)  # metres along the leg to aim at: the first whos
 MARGIN = 2.5  # metres to each side of that line, and below it, that must be clear too
 IN_VIEW = math.radians(40)  # a landmark further off the nose is not seen
 ALIGNED = math.radians(10)  # a smaller error is turned away on the move
+EXACT = 1e-6  # radians or metres
 CLIMB = 5.0  # metres: a smaller error is not worth a halt
 LEVEL = 2.5  # metres: a smaller error is not corrected, since nothing in the frame tells it
 
@@ -67,23 +68,38 @@ def _pursue(
     paths = np.empty((len(starts), CHUNK + 1, 4))
     for row, path in enumerate(paths):
         path[0] = starts[row]
-        index, under_way, blind, lookahead = indices[row], under_ways[row], just_arrived[row], lookaheads[row]
+        index = indices[row]  # of the leg
+        under_way = under_ways[row]
+        blind = just_arrived[row]  # the frame does not show this leg's landmark, so it may not fly on
+        lookahead = lookaheads[row]
         turning = climbing = False
         for step in range(1, CHUNK + 1):
             path[step] = path[step - 1]
             pose = path[step]
             if not blind and index + 1 < counts[row] and remaining(legs[row, index], pose) <= ARRIVED:
-                index, under_way, blind, lookahead = index + 1, False, True, LOOKAHEADS[0]
+                index += 1
+                under_way, blind = False, True
+                lookahead = LOOKAHEADS[0]
             leg = legs[row, index]
             left = remaining(leg, pose)
             beyond = max(min(lookahead - left, STANDOFF), STANDOFF / 2 - left)
             bearing = math.atan2(
                 leg[Y] + beyond * leg[NORTH] - pose[1], leg[X] + beyond * leg[EAST] - pose[0]
             )
-            turn, rise = (bearing - pose[3] + math.pi) % (2 * math.pi) - math.pi, leg[Z] - pose[2]
+            turn = (bearing - pose[3] + math.pi) % (2 * math.pi) - math.pi
+            rise = leg[Z] - pose[2]
             blind |= abs(turn) > IN_VIEW
-            turning = abs(turn) > (1e-6 if turning or blind else math.pi if under_way else ALIGNED)
-            climbing = not under_way and abs(rise) > (1e-6 if climbing else CLIMB)
+            if turning or blind:  # a turn on the spot is finished, once begun
+                turning = abs(turn) > EXACT
+            elif not under_way:
+                turning = abs(turn) > ALIGNED
+            if under_way:
+                climbing = False
+            elif climbing:  # and so is a climb
+                climbing = abs(rise) > EXACT
+            else:
+                climbing = abs(rise) > CLIMB
+
             if turning:
                 pose[3] += _clip(turn, MAX_TURN)
             elif climbing:

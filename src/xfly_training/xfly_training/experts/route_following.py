@@ -24,7 +24,8 @@ class LegProgress(NamedTuple):
 @cached_njit()
 def split_legs(routes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(F, T, 4) routes to (F, L, 6) legs and (F,) counts. A leg is any turn or climb, then a straight run."""
-    legs, counts = np.zeros((routes.shape[0], routes.shape[1], 6)), np.zeros(len(routes), np.int64)
+    legs = np.zeros((routes.shape[0], routes.shape[1], 6))
+    counts = np.zeros(len(routes), np.int64)
     for flight, route in enumerate(routes):
         running = False
         for step in range(1, len(route)):
@@ -43,7 +44,9 @@ def split_legs(routes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             running = True
         if counts[flight] == 0 or abs(route[-1, 2] - legs[flight, counts[flight] - 1, Z]) > 0.01:  # a landing
             leg = legs[flight, counts[flight]]
-            leg[:3], leg[EAST], leg[NORTH] = route[-1, :3], math.cos(route[-1, 3]), math.sin(route[-1, 3])
+            leg[:3] = route[-1, :3]
+            leg[EAST] = math.cos(route[-1, 3])
+            leg[NORTH] = math.sin(route[-1, 3])
             counts[flight] += 1
     return legs[:, : counts.max()].copy(), counts
 

@@ -115,5 +115,6 @@ def best_calibration(
     change = np.log2(SCALES)[:, None] + np.abs(THRESHOLDS) / 2
     worth = table - change * (PRICE_SHARE + PRICE_FLIGHTS / len(logits))
     row, column = np.unravel_index(worth.argmax(), worth.shape)
-    scale, threshold = float(SCALES[row]), float(THRESHOLDS[column])
+    scale = float(SCALES[row])
+    threshold = float(THRESHOLDS[column])
     return Calibration(scale, -scale * threshold, 100 * success(1, 0), 100 * float(table[row, column]))

@@ -69,10 +69,13 @@ def advantages(returns: np.ndarray, active: np.ndarray, settings: Grpo) -> np.nd
     """Eq. 3, for (B, D) returns: among the attempts of one task at one depth, or else at it and the next."""
     values, mask = (array.reshape(-1, settings.attempts, array.shape[1]) for array in (returns, active))
     sums = np.stack([mask, mask * values, mask * values**2]).sum(axis=2, keepdims=True)
-    sums[..., :-1] += (sums[0, ..., :-1] < settings.fewest_compared) * sums[..., 1:]
-    mean, square = sums[1:] / np.maximum(sums[0], 1)
-    spread = np.sqrt(np.maximum(square - mean**2, settings.spread_floor**2))
-    return (mask * (sums[0] >= settings.fewest_compared) * (values - mean) / spread).reshape(returns.shape)
+    too_few = sums[0, ..., :-1] < settings.fewest_compared
+    sums[..., :-1] += too_few * sums[..., 1:]
+    count = sums[0]
+    mean, mean_square = sums[1:] / np.maximum(count, 1)
+    spread = np.sqrt(np.maximum(mean_square - mean**2, settings.spread_floor**2))
+    compared = mask & (count >= settings.fewest_compared)
+    return (compared * (values - mean) / spread).reshape(returns.shape)
 
 
 def rank_pairs(groups: Groups, made: np.ndarray, settings: Grpo) -> np.ndarray:

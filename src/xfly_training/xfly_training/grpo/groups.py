@@ -1,5 +1,6 @@
 """Flies each task several times with exploration, and keeps what the gradient pass would otherwise redo."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -89,7 +90,7 @@ def fly_groups(
 ) -> tuple[Groups, list[Reading]]:
     """Every rank draws all the noise, so an attempt is the same whichever of them flies it."""
     size = settings.attempts
-    shape = len(tasks) * size, -(-CONTROL_BUDGET // settings.k)
+    shape = len(tasks) * size, math.ceil(CONTROL_BUDGET / settings.k)
     seeds = rng.integers(2**31, size=len(tasks))  # a group shares its light, and where each flow starts
     draws = torch.Generator(policy.device).manual_seed(int(rng.integers(2**62)))
     white = torch.randn(*shape, settings.exploration.steps, CHUNK, 4, generator=draws, device=policy.device)
@@ -107,7 +108,8 @@ def fly_groups(
     parts, readings = [], []
     for own in ranks.batches(len(tasks), max(policy.flights_at_once // size, 1)):
         first = own.start * size
-        recorder, ends = _Recorder(solve, exploration, first), partial(finished, first)
+        recorder = _Recorder(solve, exploration, first)
+        ends = partial(finished, first)
         parts.append(
             fly(policy, simulator, tasks[own], seeds[own], settings.k, ends, None, recorder.sampler, size)
         )

@@ -1,6 +1,7 @@
 """The gradient pass: runs the network again on the frozen features that the rollout kept."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -30,11 +31,9 @@ class Replay:
         self.policy, self.settings, self.transitions = policy, settings, transitions
         self.reference = _frozen_copy(policy) if settings.kl else None
         backbone = policy.config.backbone
-        self.run = (
-            min(-(-backbone.keyframe_period // settings.k), LONGEST_RUN)
-            if backbone.keyframes
-            else LONGEST_RUN
-        )
+        self.run = LONGEST_RUN
+        if backbone.keyframes:  # no more than rest on one keyframe
+            self.run = min(math.ceil(backbone.keyframe_period / settings.k), LONGEST_RUN)
         self.runs_at_once = max((settings.fit.shard or easy_shard(policy)) // self.run, 1)
         whole = policy.backbone.launch_bound and self.runs_at_once % WORTH_COMPILING == 0
         self.granule = WORTH_COMPILING if whole else 1
@@ -59,8 +58,9 @@ class Replay:
         order = np.argsort(contexts, kind="stable")
         decisions, contexts = decisions[order], contexts[order]
         column = (np.arange(len(contexts)) - np.searchsorted(contexts, contexts)) % self.run
-        row, leaders = np.cumsum(column == 0) - 1, decisions[column == 0]
-        leaders = np.resize(leaders, -(-len(leaders) // self.granule) * self.granule)
+        row = np.cumsum(column == 0) - 1
+        leaders = decisions[column == 0]
+        leaders = np.resize(leaders, math.ceil(len(leaders) / self.granule) * self.granule)
         chosen = np.repeat(leaders[:, None], self.run, axis=1)
         real = np.zeros(chosen.shape, bool)
         chosen[row, column], real[row, column] = decisions, True
@@ -68,10 +68,8 @@ class Replay:
 
     def _inputs(self, flights: FlightBatch, reading: Reading, chosen: np.ndarray) -> tuple[Any, ...]:
         policy, rows = self.policy, chosen.ravel()
-        index, contexts = (
-            to_device(rows, policy.device),
-            to_device(reading.contexts[chosen[:, 0]], policy.device),
-        )
+        index = to_device(rows, policy.device)
+        contexts = to_device(reading.contexts[chosen[:, 0]], policy.device)
         slow = SlowTokens._make(None if part is None else part[contexts] for part in reading.slow)
         frames, exploration = reading.frames[index], reading.exploration[index]
         states = reading.states[index].masked_fill(reading.invalid[index, None, None, None], 0)

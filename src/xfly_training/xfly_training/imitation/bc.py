@@ -25,7 +25,8 @@ class Bc:
 
 
 def train_bc(policy: Policy, settings: Bc, data: DataSources, stage: RunDir, seed: int) -> None:
-    windows, run = data.window_count() or settings.windows, settings.fit.run
+    windows = data.window_count() or settings.windows
+    run = settings.fit.run
     batch = min(settings.fit.batch, run * max(windows // (settings.fewest_steps * run), 1))
     steps = settings.fit.steps or max(round(settings.epochs * windows / batch), 1)
     rate = settings.tuning_rate if policy.config.training else settings.fit.rate

@@ -1,5 +1,6 @@
 """Stage 2: DAgger. Fly the learner, label where it went, and train on that."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -90,10 +91,8 @@ def _train_in_rounds(policy: Policy, settings: Dagger, data: DataSources, stage:
 
         windows = sum(count for _, count in recovery)
         expert = data.demonstrations(policy, settings.routes, [own_seed, 1])
-        mixture = [
-            *recovery,
-            *((source, windows * share / sum(s for _, s in expert)) for source, share in expert),
-        ]
+        per_share = windows / sum(share for _, share in expert)  # so that the two are mixed 1:1
+        mixture = [*recovery, *((source, share * per_share) for source, share in expert)]
         steps = settings.fit.steps or settings.epochs * max(round(2 * windows / settings.fit.batch), 1)
         fit(
             policy,
@@ -118,7 +117,7 @@ def draw_routes(data: DataSources, settings: Dagger, seed: list[int]) -> Routes:
 
 def _collect(policy: Policy, settings: Dagger, data: DataSources, routes: Routes, seed: list[int]) -> Samples:
     label = LABELLERS[settings.labels]
-    size = settings.shard or min(policy.flights_at_once, -(-len(routes.tasks) // ranks.world_size()))
+    size = settings.shard or min(policy.flights_at_once, math.ceil(len(routes.tasks) / ranks.world_size()))
     shards = [routes.tasks[first : first + size] for first in range(0, len(routes.tasks), size)]
     own = {}
     for index in ranks.own(len(shards)):
@@ -126,10 +125,10 @@ def _collect(policy: Policy, settings: Dagger, data: DataSources, routes: Routes
             policy, data.simulator, shards[index], np.random.default_rng([*seed, index, 3]), settings.k
         )
         own[index] = replace(flown, routes=routes, flights=flown.flights + index * size)
-    parts = [part for _, part in sorted(item for some in ranks.gather(own) for item in some.items())]
-    samples = Samples(
-        routes, *(np.concatenate([getattr(part, name) for part in parts]) for name in ("tracks", *POINTS))
-    )
+    by_shard = {index: part for some in ranks.gather(own) for index, part in some.items()}
+    parts = [by_shard[index] for index in sorted(by_shard)]
+    arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("tracks", *POINTS))
+    samples = Samples(routes, *arrays)
     require(len(samples.steps), "no flight of this round got a frame; is the simulator running?")
     return samples
 
@@ -138,7 +137,7 @@ def speed_error(policy: Policy, source: Source, windows: int) -> float:
     """The mean error in step length, in metres, on the same windows and noise each time."""
     size = min(policy.flights_at_once, windows, 256)
     errors = []
-    for index in range(-(-windows // size)):
+    for index in range(math.ceil(windows / size)):
         drawn = source.draw([index], size, 1)
         noise = np.random.default_rng(index).standard_normal(drawn.controls.shape)
         controls = predict(policy, drawn, noise)[0]

@@ -20,6 +20,7 @@ LABEL_SMOOTHING = 0.1
 NEAR, FAR = 10.0, 400.0  # metres: distances are learned as log(1 + d / NEAR), and no further than FAR
 TYPICAL_DEPTH = 2.0  # so compressed; the depth head starts from there
 WAYPOINT_WEIGHT, WORDS_WEIGHT = 3.0, 20.0  # within the hints, to bring each to about the others' size
+UNSEEN_SHARE = 1e-4  # of a patch: a landmark that fills less counts as out of view
 BLUR, BLUR_PER_METRE = 2.5, 0.07  # metres around a landmark's centre that count as being there
 SLACK, SLACK_PER_METRE = 12.0, 0.3  # metres by which an estimate of it may be off and still be steered by
 
@@ -133,7 +134,8 @@ def steerable(estimate: Tensor, targets: SearchTargets) -> Tensor:
 
 
 def search_losses(give_up_logit: Tensor, whereabouts: Tensor, targets: SearchTargets) -> dict[str, Tensor]:
-    centre, radius = targets.landmark[:, None, :2], targets.landmark[:, 2:].clamp(min=1)
+    centre = targets.landmark[:, None, :2]
+    radius = targets.landmark[:, 2:].clamp(min=1)
     blur = BLUR + BLUR_PER_METRE * centre.norm(dim=-1)
     metres_off = (grid_places(centre.device) - centre).norm(dim=-1)
     there = (-((metres_off / blur) ** 2) / 2).softmax(dim=1) * ~targets.absent[:, None]  # (B, places)
@@ -161,7 +163,7 @@ def _hint_losses(network: TokenNetwork, fused: Fused, hints: Hints) -> dict[str,
     if fused.patches is not None and hints.landmark is not None and hints.depth is not None:
         read = network.patch_head(fused.patches).float()
         # Which patches show the landmark, or, in a last class whose logit is 0, that none does.
-        shares = F.normalize(F.pad(hints.landmark, (0, 1), value=1e-4), p=1, dim=1)
+        shares = F.normalize(F.pad(hints.landmark, (0, 1), value=UNSEEN_SHARE), p=1, dim=1)
         looks = F.pad(read[..., 0], (0, 1)).log_softmax(dim=1)
         terms["landmark"] = F.kl_div(looks, shares, reduction="batchmean")
         terms["depth"] = F.l1_loss(read[..., 1:], _compressed(hints.depth) - TYPICAL_DEPTH)

@@ -74,7 +74,8 @@ def _merit(scored: dict[str, float]) -> tuple[float, float]:
 
 def _frames(task: Task, flight: Flight, simulator: Simulator, seed: int) -> str:
     steps = np.unique(np.linspace(0, stop_step(flight), FRAMES).round().astype(int))
-    count, size = len(steps), (FRAME_WIDTH, round(FRAME_WIDTH / task.camera.aspect))
+    count = len(steps)
+    size = (FRAME_WIDTH, round(FRAME_WIDTH / task.camera.aspect))
     light = route_seeds([task], seed).repeat(count)
     views = Views.through([task.camera] * count, [task.scene] * count, flight.track[steps], light, size)
     frames = simulator.render(views)

@@ -24,7 +24,8 @@ def flight_map(task: Task, flight: Flight, radius: float, world: WorldSource | N
     region = goal_region(task, radius)
     shown = np.vstack([task.poses[:, :2], flight.track[:, :2], region])
     frame = MapFrame.around(shown, SIZE, MARGIN)
-    route, track = frame.pixels(task.poses), frame.pixels(flight.track)
+    route = frame.pixels(task.poses)
+    track = frame.pixels(flight.track)
     chances = first_stop(flight.stop_probability)
     stop = stop_step(flight)
 
@@ -62,9 +63,13 @@ def altitude_plot(task: Task, flight: Flight) -> str:
         for poses in (task.poses, flight.track)
     )
     both = np.vstack([route, track])
-    length, low, high = max(both[:, 0].max(), 1), both[:, 1].min() - HEADROOM, both[:, 1].max() + HEADROOM
+    length = max(both[:, 0].max(), 1)
+    low = both[:, 1].min() - HEADROOM
+    high = both[:, 1].max() + HEADROOM
     scale = SIZE / length, -PLOT_HEIGHT / (high - low)
-    route, track, stop = (route - (0, high)) * scale, (track - (0, high)) * scale, stop_step(flight)
+    route = (route - (0, high)) * scale
+    track = (track - (0, high)) * scale
+    stop = stop_step(flight)
     shapes = [
         _line(route, INK, 5) + _line(route, "white", 3),
         _line(track[stop:], ORANGE, 2, dashes="5 5") + _line(track[: stop + 1], ORANGE, 3),

@@ -28,12 +28,14 @@ def write_records(path: Path, tasks: Sequence[Task], flights: Sequence[Flight], 
 
 def _record(task: Task, flight: Flight, radius: float) -> Record:
     """The path and the ending are those of the deployed rule."""
-    stop, scores = deployed_stop(flight.stop_probability), score(flight, task, radius)
+    stop = deployed_stop(flight.stop_probability)
+    scores = score(flight, task, radius)
     if stop < len(flight.anchors):
         ending, path = "stop", flight.track[: flight.anchors[stop] + 1]
     else:
         others = {"gave_up": flight.gave_up, "collision": flight.collided, "failed": flight.failed}
-        ending, path = next((name for name, so in others.items() if so), "budget"), flight.track
+        ending = next((name for name, so in others.items() if so), "budget")
+        path = flight.track
     return {
         "task": task.name,
         "instruction": task.instruction,

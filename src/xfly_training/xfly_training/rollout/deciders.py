@@ -15,7 +15,8 @@ FRAME_HEIGHT = 448  # pixels, as the bridge publishes them
 
 def fly_decider(decider: Decider, simulator: Simulator, task: Task, k: int, light: int) -> Flight:
     """It ends at the decider's own `stop`, so every metric is that of one plain flight."""
-    flights, row = FlightBatch.at(task.start[None], k), np.array([0])
+    flights = FlightBatch.at(task.start[None], k)
+    row = np.array([0])
     size = round(FRAME_HEIGHT * task.camera.aspect), FRAME_HEIGHT
     decider.begin(task.instruction, task.start.copy())
     for step in range(0, CONTROL_BUDGET, k):

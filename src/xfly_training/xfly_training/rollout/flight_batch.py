@@ -1,5 +1,6 @@
 """The batch of flights that a rollout fills in."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
@@ -24,7 +25,7 @@ class FlightBatch:
 
     @classmethod
     def at(cls, starts: np.ndarray, k: int) -> "FlightBatch":
-        count, depths = len(starts), -(-CONTROL_BUDGET // k)
+        count, depths = len(starts), math.ceil(CONTROL_BUDGET / k)
         tracks = np.repeat(starts[:, None].astype(float), CONTROL_BUDGET + 1, axis=1)
         lengths, decisions = np.zeros((2, count), int)
         logit, probability = np.zeros((2, count, depths))

@@ -23,7 +23,8 @@ LEVELS = {"interrupted": DiagnosticStatus.WARN, "failed": DiagnosticStatus.ERROR
 class TrainingNode(Node):
     def __init__(self, stage: str) -> None:
         super().__init__(stage)
-        self._stage, self._job = stage, declare(self, TrainingParameters).job()
+        self._stage = stage
+        self._job = declare(self, TrainingParameters).job()
         self._publisher = topics.DIAGNOSTICS.publisher(self)
         self._status: tuple[str, str, dict[str, object]] = "starting", "loading", {}
         wall_timer(self, PERIOD, self._publish)
@@ -70,10 +71,8 @@ class TrainingNode(Node):
 
     def _publish(self) -> None:
         state, summary, metrics = self._status
-        level, values = (
-            LEVELS.get(state, DiagnosticStatus.OK),
-            {"state": state, "out": self._job.out} | metrics,
-        )
+        level = LEVELS.get(state, DiagnosticStatus.OK)
+        values = {"state": state, "out": self._job.out} | metrics
         self._publisher.publish(
             diagnostics_message(self.get_fully_qualified_name(), level, summary, values, now(self))
         )

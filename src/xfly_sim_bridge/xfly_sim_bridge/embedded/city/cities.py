@@ -69,7 +69,10 @@ def _generate(name: str, plan: str) -> Scene:
 
 def _turned(points: np.ndarray, angle: float) -> np.ndarray:
     """(..., 2) points turned about the origin, which then moves to the middle of the city."""
-    x, y, cos, sin = points[..., 0], points[..., 1], np.cos(angle), np.sin(angle)
+    x = points[..., 0]
+    y = points[..., 1]
+    cos = np.cos(angle)
+    sin = np.sin(angle)
     return np.stack([cos * x - sin * y, sin * x + cos * y], axis=-1) + SIDE / 2
 
 

@@ -90,7 +90,8 @@ def _plots(blocks: np.ndarray, random: RandomState) -> tuple[np.ndarray, np.ndar
 
 def heights(position: np.ndarray, whole: np.ndarray, random: RandomState) -> np.ndarray:
     """Towers stand everywhere but on whole blocks, and more thickly in some quarters."""
-    waves, phase = random.uniform(-1 / 220, 1 / 220, (3, 2)), random.uniform(0, 2 * np.pi, 3)
+    waves = random.uniform(-1 / 220, 1 / 220, (3, 2))
+    phase = random.uniform(0, 2 * np.pi, 3)
     downtown = 1 + 0.2 * np.sin((position[:, None] * waves).sum(axis=2) + phase).sum(axis=1)
     share_above = downtown[:, None] * (0.42, 0.22, 0.055)  # of each size but the last
     size = (random.random_sample((len(position), 1)) < share_above).sum(axis=1)

@@ -60,7 +60,8 @@ def build_scene(
         *solids.roof_features(roof, centre, room, height),
         solids.trees(trees, random),
     ]
-    size, geometry = appearance.size_of(height), solids.index(parts, extent)
+    size = appearance.size_of(height)
+    geometry = solids.index(parts, extent)
     return Scene(
         name, extent, altitude, footprints, centre, height, colour, facade, roof, size, ground, geometry
     )

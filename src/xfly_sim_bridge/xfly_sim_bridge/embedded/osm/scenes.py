@@ -48,7 +48,8 @@ def read_map(path: Path) -> Scene:
     buildings = [(shape, each.tags) for each in whole for shape in _polygons(projection.area(each))]
     require(buildings, f"{path} holds no closed building outline")
     shapes, tags = zip(*buildings, strict=True)
-    footprints, area = Outlines.of(map(_walls, shapes)), shapely.area(shapes)
+    footprints = Outlines.of(map(_walls, shapes))
+    area = shapely.area(shapes)
     mapped = np.array([osm_tags.height_of(each) for each in tags])
     colours = [(index, colour) for index, each in enumerate(tags) if (colour := osm_tags.colour_of(each))]
 
@@ -111,10 +112,8 @@ def _terrain(
 def _sea(coasts: Sequence[np.ndarray], extent: tuple[float, float]) -> list[Any]:
     """The parts into which coastlines cut the map that lie only on their right, as the sea does."""
     segments = np.concatenate([np.empty((0, 4)), *coasts]).reshape(-1, 2, 2)
-    frame, coast = (
-        shapely.box(0, 0, *extent).boundary,
-        shapely.multilinestrings(shapely.linestrings(segments)),
-    )
+    frame = shapely.box(0, 0, *extent).boundary
+    coast = shapely.multilinestrings(shapely.linestrings(segments))
     # An extract cuts its coastlines short of our margin.
     continued = shapely.shortest_line(shapely.get_parts(shapely.boundary(coast)), frame)
     lines = shapely.union_all([frame, coast, *continued], grid_size=1 / 64)

@@ -192,10 +192,12 @@ class _Model:
     def _array(self, key: Any) -> np.ndarray:
         accessor = self.tree["accessors"][key]
         require("sparse" not in accessor, "it has sparse accessors, which are not read")
-        number, width = np.dtype(_NUMBERS[accessor["componentType"]]), _WIDTHS[accessor["type"]]
+        number = np.dtype(_NUMBERS[accessor["componentType"]])
+        width = _WIDTHS[accessor["type"]]
         view = self.tree["bufferViews"][accessor["bufferView"]]
         stride = view.get("byteStride") or accessor.get("byteStride") or width * number.itemsize
-        data, offset = self._view(accessor["bufferView"]), accessor.get("byteOffset", 0)
+        data = self._view(accessor["bufferView"])
+        offset = accessor.get("byteOffset", 0)
         return np.ndarray((accessor["count"], width), number, data, offset, (stride, number.itemsize))
 
     def _view(self, key: Any) -> memoryview:
@@ -206,7 +208,8 @@ class _Model:
                 None if name in ("binary_glTF", "KHR_binary_glTF") else self.tree["buffers"][name].get("uri")
             )
             self.buffers[name] = self._linked(uri, "buffer") if uri else self.body
-        start, length = int(view.get("byteOffset", 0)), int(view["byteLength"])
+        start = int(view.get("byteOffset", 0))
+        length = int(view["byteLength"])
         require(start + length <= len(self.buffers[name]), "it is cut short")
         return memoryview(self.buffers[name])[start : start + length]
 

@@ -109,7 +109,8 @@ def _features(
     allowed = (legs["unambiguous"][..., None] >> bits) & (bits & ~legs["evident"][..., None] == 0)
     said = _pick(_DESCRIPTION_WEIGHTS[style] * allowed, description_draw)
     size, colour, facade, roof = (said & bit > 0 for bit in (SIZE, COLOUR, FACADE, ROOF))
-    building, count = legs["building"], (legs["run"] > 0).sum(axis=1, keepdims=True)
+    building = legs["building"]
+    count = (legs["run"] > 0).sum(axis=1, keepdims=True)
     move = (legs["turn"] > 0) + 2 * (legs["climb"] > 0)
     values = {
         "style": style,

@@ -72,7 +72,8 @@ def survey(
         east, north = building.x - x, building.y - y
         if east * east + north * north > (reach + building.radius) ** 2:
             continue
-        ahead, aside = cos * east + sin * north, abs(cos * north - sin * east)
+        ahead = cos * east + sin * north
+        aside = abs(cos * north - sin * east)
         if aside * _COSINES[180 + spread] - ahead * _SINES[180 + spread] > building.radius:
             continue
         sight = sights[count]
@@ -113,7 +114,8 @@ def survey(
             sight.area += shown
             if shown >= GOOD_PART and sight.left != column - spread:
                 sight.slices += 1
-                sight.right, sight.left = min(sight.right, column - spread), column - spread
+                sight.right = min(sight.right, column - spread)
+                sight.left = column - spread
     return sights[:count]
 
 

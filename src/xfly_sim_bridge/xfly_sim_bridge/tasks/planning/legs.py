@@ -23,6 +23,7 @@ from xfly_sim_bridge.tasks.planning.landmarks import evident, unambiguous
 
 TURNS: tuple[Turn, ...] = get_args(Turn)
 CLIMBS: tuple[Climb, ...] = get_args(Climb)
+_LEVEL, _UP, _DOWN = map(CLIMBS.index, ("level", "up", "down"))
 
 # By turn, in degrees to the left: the bearings flown, which keep 3 clear of the borders at 15, 55 and 120,
 # and the sector in which no other building may fit the description.
@@ -89,8 +90,10 @@ def plan_leg(airspace: Airspace, key: int, widest: int, longest: int, corners: A
         if usable and run:
             best, end = draw, corners[number + 1]
             end[0], end[1], end[2], end[3] = end_x, end_y, z, heading
-            leg.turn, leg.bearing, leg.run = turn, math.radians(bearing), run
-            leg.climb = 0 if leg.rise == 0 else 1 if leg.rise > 0 else 2
+            leg.turn = turn
+            leg.bearing = math.radians(bearing)
+            leg.run = run
+            leg.climb = _climb_of(leg.rise)
             leg.building, leg.row = building.index, sight.row
     return best >= 0
 
@@ -101,6 +104,13 @@ def _turn_of(bearing: float) -> int:
         if BEARINGS[turn, 0] <= bearing <= BEARINGS[turn, 1]:
             return turn
     return -1
+
+
+@njit(**UNCOUNTED)
+def _climb_of(rise: int) -> int:
+    if rise == 0:
+        return _LEVEL
+    return _UP if rise > 0 else _DOWN
 
 
 @njit(**UNCOUNTED)
@@ -132,10 +142,13 @@ def _run_to(airspace: Airspace, building: Any, x: float, y: float, z: float, yaw
 def describe(airspace: Airspace, corner: Any, leg: Any) -> bool:
     """Record how a leg's landmark can be described, both before its climb and after; false if not at all."""
     x, y, z, yaw = corner[0], corner[1], corner[2], corner[3]
-    skyline, row, bearing = airspace.skyline, leg.row, math.degrees(leg.bearing)
+    skyline = airspace.skyline
+    row = leg.row
+    bearing = math.degrees(leg.bearing)
     right = min(SECTORS[leg.turn, 0], bearing - HALF_VIEW)
     left = max(SECTORS[leg.turn, 1], bearing + HALF_VIEW)
-    middle, spread = yaw + math.radians((left + right) / 2), int((left - right) / 2 + 0.9)
+    middle = yaw + math.radians((left + right) / 2)
+    spread = int((left - right) / 2 + 0.9)
     if leg.rise:
         shows = False
         for sight in survey(

@@ -41,7 +41,9 @@ def plan(airspace: Airspace, keys: Any, starts: Any, squares: int, leg_shares: A
     """
     legs = np.zeros((len(keys), MAX_LEGS), LEG)
     for task in range(len(keys)):
-        start, drawn, found = starts[task], math.isnan(starts[task, 0]), 0
+        start = starts[task]
+        drawn = math.isnan(starts[task, 0])
+        found = 0
         for attempt in range(ATTEMPTS if drawn else ATTEMPTS_FROM_A_POSE):
             key = derive(keys[task], attempt)
             if drawn and not _draw_start(airspace, derive(key, -1), squares, start):
@@ -72,7 +74,8 @@ def _draw_start(airspace: Airspace, key: int, squares: int, start: Any) -> bool:
         if fits:
             break
     low, high = airspace.altitude
-    start[2], start[3] = low + (high - low) * uniform(key, 0), math.pi * (2 * uniform(key, 1) - 1)
+    start[2] = low + (high - low) * uniform(key, 0)
+    start[3] = math.pi * (2 * uniform(key, 1) - 1)
     x, y, z = start[0], start[1], start[2]
     return fits and not blocked(airspace.geometry, x, y, z, x, y, z, CLEARANCE)
 
@@ -104,7 +107,9 @@ def _draw_rise(airspace: Airspace, key: int, z: float) -> int:
     steps = CLIMB_STEPS[0] + derive(key, 1) % (CLIMB_STEPS[1] - CLIMB_STEPS[0] + 1)
     rise = steps if uniform(key, 2) < 0.5 else -steps
     low, high = airspace.altitude
-    return rise if low <= z + rise * MAX_STEP <= high else -rise if low <= z - rise * MAX_STEP <= high else 0
+    if low <= z + rise * MAX_STEP <= high:
+        return rise
+    return -rise if low <= z - rise * MAX_STEP <= high else 0
 
 
 @cached_njit(nogil=True)

@@ -51,7 +51,8 @@ class ContinuousFlight:
 
     def leaves(self, start: float, end: float, size: float) -> float | None:
         """When the vehicle first gets `size` controls away from its pose at `start`, if before `end`."""
-        first, count = np.searchsorted(self.stamps, start, side="right"), 128
+        first = np.searchsorted(self.stamps, start, side="right")
+        count = 128
         while True:
             stamps = np.append(start, self.stamps[first : first + count]).clip(max=end)
             sizes = self.size(start, stamps)

@@ -38,8 +38,10 @@ class Timeline:
         self.frames, self.stamps = frames, track.stamps[kept]
         self._poses = _unwrapped(track.poses[kept])
 
-        times, gaps = self.stamps - self.stamps[0], np.diff(self.stamps)
-        changes, moves = abs(np.diff(self._poses, axis=0)), step_lengths(self._poses)
+        times = self.stamps - self.stamps[0]
+        gaps = np.diff(self.stamps)
+        changes = abs(np.diff(self._poses, axis=0))
+        moves = step_lengths(self._poses)
         holes = gaps > np.clip(3 * np.median(gaps), *HOLE)
         self._lost = holes & ~((changes < AT_REST).all(axis=1) & (gaps < SHORT_HOLE))
         resets = find_resets(self.stamps, self._poses, _changes(track.resets, kept))

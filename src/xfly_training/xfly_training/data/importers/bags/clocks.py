@@ -29,7 +29,8 @@ class Clocks:
     def __init__(self, pose: Series, camera: Series, options: ImportOptions) -> None:
         self.losses: list[str] = []
         self._pose, self._camera, self._options = pose, camera, options
-        self._logged, self._stamps = np.asarray(pose.logged), np.array(pose.stamps)
+        self._logged = np.asarray(pose.logged)
+        self._stamps = np.array(pose.stamps)
         if options.clock == "log" or not advance(self._stamps):
             self._fall_back(pose, self._logged)
             self._stamps = self._logged.copy()
@@ -67,7 +68,8 @@ class Clocks:
         own = slice(*np.searchsorted(camera.places, [places.start, places.stop]))
         stamps, logged = np.asarray(camera.stamps)[own], np.asarray(camera.logged)[own]
         require(len(stamps) > 1, f"{camera.topic} has fewer than two frames")
-        pose_stamps, pose_logged = self._stamps[pose_rows], np.maximum.accumulate(self._logged[pose_rows])
+        pose_stamps = self._stamps[pose_rows]
+        pose_logged = np.maximum.accumulate(self._logged[pose_rows])
         arrivals = logged + np.interp(logged, pose_logged, pose_stamps - pose_logged)  # on the pose's clock
         witnessed = advance(logged) and advance(pose_logged) and _overlap(logged, pose_logged) > 0.5
 

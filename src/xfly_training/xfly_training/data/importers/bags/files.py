@@ -74,7 +74,8 @@ def _splits(files: Iterable[Path]) -> dict[Path, dict[int, Path]]:
     begun: dict[Path, Path] = {}  # the latest recording of each name, without its date
     for file in sorted(files):
         if name := STORAGE_NAME.fullmatch(file.name):
-            number, stem = int(name["split"] or -1), file.with_name(f"{name['bag']}.{name['storage']}")
+            number = int(name["split"] or -1)
+            stem = file.with_name(f"{name['bag']}.{name['storage']}")
             undated = file.with_name(f"{_DATE.sub('', name['bag'])}.{name['storage']}")
             if number == 0:
                 begun[undated] = stem

@@ -27,7 +27,8 @@ _log = logging.getLogger(__name__)
 class BagPictures:
     def __init__(self, bag: Bag, camera: Series, calibrations: Series | None, fov: float | None) -> None:
         self._bag, self._topic = bag, camera.topic
-        self._calibrations, self._fov = None if fov else calibrations, fov or Camera().fov
+        self._calibrations = None if fov else calibrations
+        self._fov = fov or Camera().fov
         self._warning = "" if fov or calibrations else f"{bag.path}: no calibration for {camera.topic}"
 
     def at(self, wanted: set[int]) -> Iterator[Picture]:

@@ -90,7 +90,8 @@ class RecordedTransforms:
         """The first frame's poses in the last, at the stamps of the busiest link that moves."""
         busiest = max(chain[:-1], key=lambda frame: (frame in self._moving, len(self._links[frame].stamps)))
         stamps = np.asarray(self._links[busiest].stamps)
-        positions, turns = np.zeros((len(stamps), 3)), np.tile([1.0, 0, 0, 0], (len(stamps), 1))
+        positions = np.zeros((len(stamps), 3))
+        turns = np.tile([1.0, 0, 0, 0], (len(stamps), 1))
         for frame in chain[:-1]:
             link = self._rows(frame) if frame == busiest else self._at(frame, stamps)
             positions = link[:, :3] + np.einsum("nij,nj->ni", rotation_matrices(link[:, 3:7]), positions)

@@ -86,7 +86,8 @@ def _read_ulog(path: Path) -> PoseTrack:
         log = ULog(file, ["vehicle_local_position", "vehicle_attitude"])
     topics = {topic.name: topic.data for topic in log.data_list if topic.multi_id == 0}
     require("vehicle_local_position" in topics, f"{path} holds no vehicle_local_position")
-    local, attitude = topics["vehicle_local_position"], topics.get("vehicle_attitude")
+    local = topics["vehicle_local_position"]
+    attitude = topics.get("vehicle_attitude")
     stamps = local["timestamp"] / 1e6
     if attitude:
         rotations = rotation_matrices(np.column_stack([attitude[f"q[{n}]"] for n in range(4)]).astype(float))

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
@@ -48,6 +49,10 @@ _METRES_IN = {
     "feet": 0.3048,
 }
 _RADIANS_IN = {"rad": 1, "radians": 1, "deg": math.pi / 180, "degrees": math.pi / 180}
+_UNITS: dict[str, Mapping[str, float]] = {
+    "time": SECONDS_IN,
+    **dict.fromkeys(("yaw", "heading", "latitude", "longitude"), _RADIANS_IN),
+}
 _POSITIONS = (
     ("x", "y", "z"),
     ("north", "east", "down"),
@@ -109,8 +114,7 @@ def _meaning(title: str) -> tuple[str, float | None] | None:
     if words and set(words) <= {"sec", "secs", "seconds"}:
         return "time", 1.0
     meaning = _MEANINGS.get(" ".join(words[:-1]), "")
-    is_angle = meaning in ("yaw", "heading", "latitude", "longitude")
-    units = SECONDS_IN if meaning == "time" else _RADIANS_IN if is_angle else _METRES_IN
+    units = _UNITS.get(meaning, _METRES_IN)
     return (meaning, units[words[-1]]) if meaning and words[-1] in units else None
 
 
@@ -152,7 +156,8 @@ def _seconds(times: np.ndarray, column: _Column) -> np.ndarray:
     """Where the title names no unit, only one of s, ms, us and ns gives a rate from 0.5 to 500 Hz."""
     steps = np.diff(np.unique(times[np.isfinite(times)]))
     period = np.median(steps) if len(steps) else 0
-    return times * (column.unit or next((unit for unit in (1, 1e-3, 1e-6) if period * unit <= SLOWEST), 1e-9))
+    likely = next((unit for unit in (1, 1e-3, 1e-6) if period * unit <= SLOWEST), 1e-9)
+    return times * (column.unit or likely)
 
 
 def _positions(values: dict[str, np.ndarray], columns: dict[str, _Column], world: World) -> np.ndarray:
@@ -209,7 +214,8 @@ def _with_yaw(positions: np.ndarray, angles: np.ndarray, column: _Column, world:
 
     if column.unit:
         return read_in(column.unit)
-    in_radians, in_degrees = read_in(1), read_in(_RADIANS_IN["deg"])
+    in_radians = read_in(1)
+    in_degrees = read_in(_RADIANS_IN["deg"])
     known = np.isfinite(in_radians).all(axis=1)
     gain = flies_ahead(in_degrees[known]) - flies_ahead(in_radians[known])
     largest = abs(angles[known]).max(initial=0)

@@ -116,7 +116,8 @@ def _frame_times(path: Path) -> tuple[np.ndarray, np.ndarray, bool]:
                 for packet in container.demux(stream):
                     if packet.size and not packet.is_discard and packet.pts is not None:
                         ticks.append(packet.pts)
-            tick_length, promised = float(stream.time_base), _promised_length(container, stream)
+            tick_length = float(stream.time_base)
+            promised = _promised_length(container, stream)
     except av.FFmpegError as error:
         raise InputError(
             f"it cannot be read as a video ({error.strerror}); was its recording ended?"
