@@ -41,6 +41,7 @@ def test_an_option_wins_over_the_file_and_the_file_over_a_default(probe, tmp_pat
         ("/**/follower", "fence: {radius: 30}", "sets fence, which the follower does not have"),
         ("/**/mavlink", "system_id: 2", r"must be named `/\*\*/link`"),
         ("/**/follower", "fence_radius: 30, fence_radius: 300", "`fence_radius` again on line 1"),
+        ("/**/follower", "fence_radius: ", "gives fence_radius no value"),
         ("/**/bridge", "wnid: 3", "did you mean wind"),
     ],
 )

@@ -57,6 +57,8 @@ class ParameterFile:
             names = {str(name).partition(".")[0] for name in section} - OF_ANY_NODE
             if nodes := [node for node in NODES if self._reaches(pattern, node)]:
                 self._check_names(names, nodes)
+                for name, value in section.items():
+                    require(value is not None, f"{self.path} gives {name} no value")
             else:
                 self._check_stray(pattern, names)
 

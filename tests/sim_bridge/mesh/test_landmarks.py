@@ -87,3 +87,4 @@ def test_an_instruction_names_the_longest_phrases_that_it_holds():
     landmarks = [Landmark(phrase, None) for phrase in ("barn", "pond by the barn", "blue-roofed hut", "mast")]
     found = named_in("Pass the Blue roofed hut, a mastiff, then the pond by the barn.", landmarks)
     assert [landmark.phrase for landmark in found] == ["blue-roofed hut", "pond by the barn"]
+    assert named_in("To the café.", [Landmark("cafe\N{COMBINING ACUTE ACCENT}", None)])

@@ -9,6 +9,7 @@ SAVED = {
     "Excel's UTF-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "UTF-16": "start\tend\tinstruction\r\n1.5\t75\tLeft, to the café\r\n80\t3700\tGate #3".encode("utf-16"),
     "semicolons": "sep=;\nstart;end;instruction\n1,5;75;Left, to the café\n;;\n80;3700;Gate #3".encode(),
+    "thousands": "start;end;instruction\n1,5;75;Left, to the café\n80;3.700,0;Gate #3".encode(),
     "typed": 'Monday\n\nInstruction, Start (s), end_time\n"Left, to the café", 0:01.5, 1:15\n'
     "Gate #3, 80 s, 1:01:40\n\n".encode(),
     "other units": 'Start (ms),end_min,instruction,\n1500,1.25,"Left, to the café",,\n'

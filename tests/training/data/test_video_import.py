@@ -65,6 +65,12 @@ def test_a_table_of_poses(tmp_path, video, header):
         ("t,x,y,z,heading", TABLES["t,x,y,z,yaw"], "may count from north or from x"),
         ("t,x,y,z,yaw", lambda t, x, y, z, yaw: f"{t},{x},0,{z},3", "degrees or radians"),
         ("t,x,y,z,yaw", lambda t, x, y, z, yaw: f"{t},{x},{y},high,{yaw}", "line 2: `z` is 'high'"),
+        ("t,x,y,z,yaw", lambda t, x, y, z, yaw: f"01/02/2024 10:00:{t},{x},{y},{z},{yaw}", "write a date as"),
+        (
+            "t,x,y,z,yaw",
+            lambda t, x, y, z, yaw: f"{45366 + t / 86400},{x},{y},{z},{yaw}",
+            "a spreadsheet's days",
+        ),
     ],
 )
 def test_what_a_table_leaves_open_is_named(tmp_path, capsys, video, header, cells, cause):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,6 +69,7 @@ def named_in(instruction: str, landmarks: Sequence[Landmark]) -> list[Landmark]:
 
 
 def _words(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text)  # macOS may store an accent apart from its letter
     return " ".join(re.sub(r"[-_.,;:!?'\"()]", " ", text.casefold()).split())
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 from rich.console import Console
 from rich.progress import track
@@ -103,7 +104,7 @@ def _flight_jobs(sources: ImportSources, options: ImportOptions) -> Iterator[_Pa
     flights: list[Bag | LoggedVideo] = [*sources.bags, *sources.videos]
     rows: dict[Bag | LoggedVideo, list[TimeRange]] = {flight: [] for flight in flights}
     for row in read_time_ranges(options.table) if options.table else ():
-        named = [flight for flight in rows if not row.bag or row.bag in flight.aliases]
+        named = [flight for flight in rows if not row.bag or _is_called(flight, row.bag)]
         require(named, f"{options.table} names the bag {row.bag!r}, which is not among the paths")
         require(
             len(named) == 1,
@@ -118,6 +119,11 @@ def _flight_jobs(sources: ImportSources, options: ImportOptions) -> Iterator[_Pa
             yield _PartJob(identity, partial(import_video, flight, ranges, options))
     if sources.skipped:
         yield _PartJob(sources.skipped, lambda _: sources.skipped)
+
+
+def _is_called(flight: Bag | LoggedVideo, name: str) -> bool:
+    """macOS may store an accent apart from its letter."""
+    return normalize("NFC", name) in {normalize("NFC", alias) for alias in flight.aliases}
 
 
 def _route_jobs(file: Path, options: ImportOptions) -> Iterator[_PartJob]:

@@ -14,6 +14,8 @@ from xfly_core.frames import words_in
 SEPARATORS = ",;\t| "
 MAX_TITLE_ROWS = 200  # above the header
 _TIME = re.compile(r"((?:\d+:){0,2})(\d+[.,]?\d*(?:[eE][-+]?\d+)?|[.,]\d+)\s*([a-zµ]*)")
+# Grouped thousands that a decimal mark of another kind makes certain: 1,200.5 or 1.200,5 or 1 200,5.
+_GROUPED = re.compile(r"-?\d{1,3}(?P<group>[.,'\s])\d{3}((?P=group)\d{3})*(?!(?P=group))[.,]\d+")
 _TIME_UNITS = {
     1e-9: "ns nsec nsecs nanosec nanosecond nanoseconds nanos",
     1e-6: "us usec usecs microsecond microseconds micros",
@@ -66,9 +68,15 @@ def title_words(title: str) -> list[str]:
     return words_in(title.replace("µ", "u").replace("\N{GREEK SMALL LETTER MU}", "u").replace("°", " deg"))
 
 
+def ungrouped(number: str) -> str:
+    """Without the marks that a spreadsheet puts between thousands."""
+    match = _GROUPED.fullmatch(number)
+    return number.replace(match["group"], "") if match else number
+
+
 def read_seconds(text: str, what: str, unit: float = 1.0) -> float:
     """A time such as `75.5`, `1:15.5` or `1.5 min`. A bare number counts `unit` seconds."""
-    match = _TIME.fullmatch(text.lower())
+    match = _TIME.fullmatch(ungrouped(text).lower())
     if not match or (match[3] and match[3] not in SECONDS_IN):
         raise InputError(f"{what} is {text!r}; write seconds, such as 75.5, or minutes and seconds, 1:15.5")
     fields = [*map(int, match[1].split(":")[:-1]), float(match[2].replace(",", "."))]

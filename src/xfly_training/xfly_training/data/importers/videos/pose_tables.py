@@ -1,6 +1,7 @@
 """A CSV of times and poses. Its titles say what the columns hold, and in which units."""
 
 import math
+import re
 from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from xfly_training.data.importers.poses import (
     require_above_ground,
     upright_poses,
 )
-from xfly_training.data.importers.tables import SECONDS_IN, Row, Table, read_seconds, title_words
+from xfly_training.data.importers.tables import SECONDS_IN, Row, Table, read_seconds, title_words, ungrouped
 from xfly_training.data.importers.videos.coordinates import from_degrees, from_ned
 
 _SPELLINGS = {
@@ -65,7 +66,9 @@ _NEEDED = (
     "and a heading (yaw, heading, or qx, qy, qz, qw)"
 )
 _NO_VALUE = ("", "nan", "na", "n/a", "null", "none", "-")
+_DATE = re.compile(r"\d+[-/. ]\w+[-/. ]\d|\d{8}T")
 CLEARLY = 0.1  # by so much more of its travel, a vehicle flies ahead under the better reading of its yaw
+FASTEST = 1e-4  # seconds between poses; times that step by less are in a larger unit
 SLOWEST = 2.0  # seconds between poses; times that step by more are in a smaller unit
 
 
@@ -83,12 +86,13 @@ def read_pose_table(path: Path, options: ImportOptions) -> PoseTrack:
             table.titles.pop(0)
         columns = _chosen(table.titles)
         values = _values(table, columns)
+        stamps = _seconds(values["time"], columns["time"])
         poses = _poses(values, columns, options)
         if not (options.world_axes or _world(columns)):
             require_above_ground(poses)
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}, ')}") from None
-    return PoseTrack(path.name, _seconds(values["time"], columns["time"]), poses)
+    return PoseTrack(path.name, stamps, poses)
 
 
 def _chosen(titles: list[str]) -> dict[str, _Column]:
@@ -139,23 +143,32 @@ def _number(table: Table, row: Row, column: _Column, is_time: bool) -> float:
     try:
         if "," in text:
             table.require_plain_comma(text, row.place)
-        return float(text.replace(",", "."))
+        return float(ungrouped(text).replace(",", "."))
     except InputError:
         raise
     except ValueError:
         require(is_time, f"{what} is {text!r}, which is no number")
-    try:
-        date = datetime.fromisoformat(text.replace("Z", "+00:00"))
-        seconds = date.replace(tzinfo=date.tzinfo or timezone.utc).timestamp()
-    except ValueError:
-        seconds = read_seconds(text, what)
+    seconds = _unix_time(text, what) if _DATE.match(text) else read_seconds(text, what)
     return seconds / (column.unit or 1)
+
+
+def _unix_time(text: str, what: str) -> float:
+    """The year must come first: 01/02/2024 may be in January or in February."""
+    try:
+        date = datetime.fromisoformat(text.replace("/", "-").replace("Z", "+00:00"))
+    except ValueError:
+        raise InputError(f"{what} is {text!r}; write a date as 2024-03-15 10:00:00.250") from None
+    return date.replace(tzinfo=date.tzinfo or timezone.utc).timestamp()
 
 
 def _seconds(times: np.ndarray, column: _Column) -> np.ndarray:
     """Where the title names no unit, only one of s, ms, us and ns gives a rate from 0.5 to 500 Hz."""
     steps = np.diff(np.unique(times[np.isfinite(times)]))
     period = np.median(steps) if len(steps) else 0
+    require(
+        column.unit or not 0 < period < FASTEST,
+        f"`{column.title}` steps by {period:.2g}, as a spreadsheet's days do; give seconds or ISO dates",
+    )
     likely = next((unit for unit in (1, 1e-3, 1e-6) if period * unit <= SLOWEST), 1e-9)
     return times * (column.unit or likely)
 
