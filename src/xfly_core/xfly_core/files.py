@@ -56,6 +56,11 @@ def require_apart(*outputs: Path | None, **inputs: Named | Iterable[Named]) -> N
                 _require_outside(output, path, name.replace("_", " "))
 
 
+def cache_folder() -> Path:
+    """For what can be made again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "xfly"
+
+
 def write_json(path: Path, value: object, indent: int | None = 2) -> None:
     text = json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
     with atomic(path) as scratch:

@@ -8,10 +8,13 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
 import yaml
+
+from xfly_core.errors import require
 
 PARENT_VARIABLE = "XFLY_PARENT"  # the process id of the launcher; a node ends when that process does
 LAUNCH_VARIABLE = "XFLY_LAUNCHED"  # when the launcher started a node, in nanoseconds on the wall clock
@@ -93,3 +96,7 @@ def started(node: NodeProcess, log: IO | None = None) -> Iterator[subprocess.Pop
         finally:
             process.kill()
             process.wait()
+
+
+def require_ros() -> None:
+    require(find_spec("rclpy"), "there is no rclpy: source a ROS 2 distribution, or install `xfly[ros]`")

@@ -16,6 +16,7 @@ OUTCOMES = ("success_stop", "success_no_stop", "navigation", "no_stop", "early",
 RATES = ("sr", "osr", "spl", "sr_deployed", "collision_rate", "anchor_reach", "dense_reach")
 ENDINGS = ("false_arrival", "gave_up")  # by the deployed rule
 SOON = 100.0  # metres of flight
+Z_95 = 1.96  # standard errors in a 95% interval
 
 
 def score(flight: Flight, task: Task, radius: float = SUCCESS_RADIUS) -> dict[str, float]:

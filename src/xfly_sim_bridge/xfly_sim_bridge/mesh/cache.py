@@ -4,7 +4,6 @@ import fcntl
 import functools
 import hashlib
 import json
-import os
 import shutil
 import sys
 from dataclasses import fields
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from xfly_core.errors import require
-from xfly_core.files import atomic
+from xfly_core.files import atomic, cache_folder
 from xfly_core.options import SITE_SUFFIXES, UpAxis
 from xfly_sim_bridge.mesh.layout import LEVEL, NODE, SKIN, Mesh
 from xfly_sim_bridge.mesh.readers.parts import Sources, Stamp, stamp_of
@@ -36,7 +35,7 @@ def open_site(file: str | Path, up: UpAxis = "auto") -> Site:
 @functools.lru_cache(maxsize=8)
 def _open(path: Path, up: str | None, _stamp: tuple[int, ...]) -> Site:
     key = hashlib.sha256(repr((_FORMAT, str(path.parent.resolve() / path.name), up)).encode()).hexdigest()
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "xfly" / "sites" / key[:16]
+    folder = cache_folder() / "sites" / key[:16]
     site = _load(folder) or _convert_and_store(path, up, folder)
     for line in site.cautions:
         print(line, file=sys.stderr)

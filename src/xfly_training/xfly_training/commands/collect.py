@@ -5,11 +5,10 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from importlib.util import find_spec
 
 from xfly_core.errors import InputError, require
 from xfly_core.options import parse
-from xfly_core.processes import started
+from xfly_core.processes import require_ros, started
 from xfly_core.task_files import read_tasks
 from xfly_training.collection import Collection
 
@@ -20,7 +19,7 @@ def main(arguments: list[str]) -> int:
     if options.tasks:  # a bad file is refused before a bag is begun
         count = len(read_tasks(options.tasks))
         require(options.index < count, f"--index {options.index} is beyond the last task, {count - 1}")
-    require(find_spec("rclpy"), "there is no rclpy: source a ROS 2 distribution, or install `xfly[ros]`")
+    require_ros()
     if not options.out:
         print("Nothing is recorded here: run `ros2 bag record` beside this, or give --out.", flush=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -8,9 +8,8 @@ import tyro
 
 from xfly_core.errors import require
 from xfly_core.options import parse
+from xfly_training.metrics import Z_95
 from xfly_training.reports.records import read_records
-
-Z = 1.96  # standard errors in a 95% interval
 
 
 @dataclass(frozen=True)
@@ -49,5 +48,5 @@ def main(arguments: list[str]) -> int:
 def paired_interval(won: int, lost: int, pairs: int) -> tuple[float, float]:
     """Of the difference of two rates. One more win and loss keep it honest where few pairs differ."""
     wins, losses = (won + 1) / (pairs + 2), (lost + 1) / (pairs + 2)
-    half = Z * np.sqrt((wins + losses - (wins - losses) ** 2) / (pairs + 2))
+    half = Z_95 * np.sqrt((wins + losses - (wins - losses) ** 2) / (pairs + 2))
     return max(wins - losses - half, -1), min(wins - losses + half, 1)

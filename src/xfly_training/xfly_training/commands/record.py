@@ -3,13 +3,11 @@
 import signal
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from xfly_core.errors import require
 from xfly_core.options import parse
-from xfly_core.processes import started
+from xfly_core.processes import require_ros, started
 from xfly_policy.graph import Graph
 from xfly_training.collection import recorder
 
@@ -34,7 +32,7 @@ def main(arguments: list[str]) -> int:
     options = vars(parse(Record, "record", arguments)).copy()
     bag = options.pop("out")
     node = recorder(Graph(sim="none", **options), bag)
-    require(find_spec("rclpy"), "there is no rclpy: source a ROS 2 distribution, or install `xfly[ros]`")
+    require_ros()
     for number in (signal.SIGINT, signal.SIGTERM):  # a shell starts background jobs deaf to the first
         signal.signal(number, signal.default_int_handler)
     with started(node) as process, suppress(KeyboardInterrupt):

@@ -10,12 +10,11 @@ import numpy as np
 from xfly_core.files import atomic
 from xfly_core.tasks import Task
 from xfly_sim_bridge.world import WorldSource
-from xfly_training.metrics import SOON, score
+from xfly_training.metrics import SOON, Z_95, score
 from xfly_training.reports.failures import Rerun, failures_section
 from xfly_training.reports.outcomes import OUTCOMES
 from xfly_training.rollout.flight import Flight
 
-Z = 1.96  # standard errors in a 95% interval
 METRICS = {
     "sr": "SR %",
     "osr": "OSR %",
@@ -115,10 +114,10 @@ def interval(values: np.ndarray, rate: bool) -> tuple[float, float, float]:
     """A mean and its bounds. A rate gets Wilson's, which stay wide at 0 and 1 and cover expectations too."""
     count, mean = len(values), float(values.mean())
     if not rate:
-        half = Z * values.std(ddof=1) / math.sqrt(count) if count > 1 else math.inf
+        half = Z_95 * values.std(ddof=1) / math.sqrt(count) if count > 1 else math.inf
         return mean, max(mean - half, 0), mean + half
-    centre = (count * mean + Z**2 / 2) / (count + Z**2)
-    half = Z * math.sqrt(count * mean * (1 - mean) + Z**2 / 4) / (count + Z**2)
+    centre = (count * mean + Z_95**2 / 2) / (count + Z_95**2)
+    half = Z_95 * math.sqrt(count * mean * (1 - mean) + Z_95**2 / 4) / (count + Z_95**2)
     return 100 * mean, 100 * max(centre - half, 0), 100 * (centre + half)
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.resources import files
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from xfly_core.files import cache_folder
 from xfly_core.tasks import Task
 from xfly_training.rollout.flight import Flight
 
@@ -26,8 +26,7 @@ def journal_path(settings: object, tasks: Sequence[Task], scene_files: Sequence[
     code = sorted(file for package in PACKAGES for file in Path(str(files(package))).rglob("*.py"))
     for file in filter(Path.is_file, [*(Path(name).expanduser() for name in scene_files), *code]):
         digest.update(file.read_bytes())
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "xfly" / f"eval-{digest.hexdigest()[:24]}.jsonl"
+    return cache_folder() / f"eval-{digest.hexdigest()[:24]}.jsonl"
 
 
 def append_flights(journal: Path, flights: dict[int, Flight]) -> None:
