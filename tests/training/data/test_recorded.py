@@ -179,7 +179,8 @@ def test_control_errors_have_known_values():
 
 def test_a_new_policy_takes_its_camera_from_the_data(policy):
     config = policy.config
-    assert (config.camera.aspect, config.fov_range, config.pitch_range) == (16 / 9, (90, 90), (-40, 0))
+    assert (config.camera.aspect, config.pitch_range) == (4 / 3, (-40, 0))  # of a tie, the first: 3DGS
+    assert config.fov_range == pytest.approx((73.74, 89.93), abs=0.01)  # 16:9 frames are cropped to 4:3
 
 
 def test_fine_tuning_on_bags_lowers_the_error_on_a_held_out_flight(tmp_path, checkpoint):
