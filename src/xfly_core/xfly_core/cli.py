@@ -3,6 +3,7 @@
 import importlib
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 from xfly_core.errors import InputError
 
@@ -18,6 +19,7 @@ VERBS = {
     "collect": ("xfly_training.commands.collect", "fly the expert on a ROS 2 graph, task after task"),
     "record": ("xfly_training.commands.record", "write an MCAP bag where `ros2 bag` is missing"),
     "import": ("xfly_training.commands.import_data", "turn bags or OpenFly data into a training set"),
+    "export": ("xfly_training.commands.export", "write a checkpoint as a folder that flies without torch"),
     "bench": ("xfly_training.commands.bench", "time the product on this machine"),
 }
 HELP = "\n".join(
@@ -37,8 +39,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if verb not in VERBS:
         print(f"xfly: unknown verb {verb!r}; choose from {', '.join(VERBS)}", file=sys.stderr)
         return 2
+    module, _ = VERBS[verb]
+    if not find_spec(module.partition(".")[0]):
+        print(f"xfly {verb}: this flight-only install has only `fly` and `plan`", file=sys.stderr)
+        return 2
     try:
-        return importlib.import_module(VERBS[verb][0]).main(arguments)
+        return importlib.import_module(module).main(arguments)
     except (InputError, OSError) as error:
         print(f"xfly {verb}: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 2

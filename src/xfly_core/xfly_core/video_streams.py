@@ -1,12 +1,12 @@
 """Cameras that publish H.264 or H.265, whose pictures can be decoded only in their order."""
 
+from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
-import av
 import numpy as np
 
-from xfly_core.errors import InputError
+from xfly_core.errors import InputError, require
 
 _CODECS = {"264": "h264", "avc": "h264", "265": "hevc", "hevc": "hevc"}
 MAX_HELD = 64  # messages whose pictures may still come; a decoder holds back at most 16
@@ -31,6 +31,9 @@ class VideoStream:
         codec = codec_of(message)
         if codec is None:
             return [message]
+        require(find_spec("av"), f"this install cannot decode {codec}: it needs `pip install av`")
+        import av  # 130 MB, which the flight-only install leaves out
+
         if self._decoder is None or self._decoder.name != codec:
             self._decoder = av.CodecContext.create(codec, "r")
         packet = av.Packet(bytes(message.data))

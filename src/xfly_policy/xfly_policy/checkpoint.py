@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # a config is read without torch
 
 FORMAT = 3
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
+MANIFEST = "export.json"  # in an exported folder, which has graphs in place of the weights
 BUNDLED = {name: Path(__file__).with_name(name) for name in ("shipped", "open")}
 
 
@@ -38,13 +39,26 @@ def folder_of(name: Path | str | None) -> Path:
     return BUNDLED.get(str(name or "shipped")) or Path(str(name)).expanduser()
 
 
+def is_exported(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def files_of(folder: Path) -> list[Path]:
+    """Those that flight reads."""
+    return sorted(folder.iterdir()) if is_exported(folder) else [folder / CONFIG, folder / WEIGHTS]
+
+
+def write_config(folder: Path, config: PolicyConfig) -> None:
+    write_json(folder / CONFIG, {"format": FORMAT, **asdict(config)})
+
+
 def write_checkpoint(folder: Path, config: PolicyConfig, weights: dict[str, "Tensor"]) -> None:
     from safetensors.torch import save
 
     require(not folder.exists(), f"{folder} exists already, and a checkpoint is never overwritten")
     require(all_finite(weights), f"the weights are not finite, so {folder} was not written")
     with atomic(folder) as scratch:
-        write_json(scratch / CONFIG, {"format": FORMAT, **asdict(config)})
+        write_config(scratch, config)
         (scratch / WEIGHTS).write_bytes(save({name: weight.contiguous() for name, weight in weights.items()}))
 
 
@@ -70,6 +84,9 @@ def read_weights(folder: Path) -> dict[str, "Tensor"]:
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
+    require(
+        not is_exported(folder), f"{folder} is an export, which only flies; name the checkpoint behind it"
+    )
     try:
         weights = load_file(folder / WEIGHTS)
     except (SafetensorError, OSError) as error:
@@ -80,7 +97,8 @@ def read_weights(folder: Path) -> dict[str, "Tensor"]:
 
 def fingerprint(folder: Path) -> str:
     """Differs wherever the weights or the config do."""
-    return hashlib.sha256((folder / CONFIG).read_bytes() + (folder / WEIGHTS).read_bytes()).hexdigest()[:16]
+    weights = folder / (MANIFEST if is_exported(folder) else WEIGHTS)
+    return hashlib.sha256((folder / CONFIG).read_bytes() + weights.read_bytes()).hexdigest()[:16]
 
 
 def all_finite(weights: dict[str, "Tensor"]) -> bool:

@@ -66,7 +66,7 @@ def test_a_batch_of_unequal_prompts_equals_one_at_a_time(qwen):
 def test_spare_keyframe_slots_are_not_computed(qwen, monkeypatch):
     frames, expected = keyframes_of(qwen, 2, 4)
     seen, fast = [], qwen.fast
-    monkeypatch.setattr(qwen, "fast", lambda images: seen.append(len(images)) or fast(images))
+    monkeypatch.setattr(qwen, "_fast", lambda images: seen.append(len(images)) or fast(images))
     found = qwen.keyframe_tokens(torch.from_numpy(frames), np.array([1, 3]), [[], []])
     assert seen == [4]
     assert relative_error(found[0, :1], expected[0, :1]) < 1e-5

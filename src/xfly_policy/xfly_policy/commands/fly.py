@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from dataclasses import dataclass, fields, replace
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
@@ -52,6 +53,8 @@ class Fly(Graph):
             self.video is None or self.video.suffix.lower() in VIDEO_SUFFIXES,
             f"--video must end in {', '.join(VIDEO_SUFFIXES)}, but is {self.video}",
         )
+        needs_av = self.video and self.video.suffix.lower() == ".mp4"
+        require(not needs_av or find_spec("av"), "an .mp4 needs `pip install av`; a .gif or .webp does not")
         for path in filter(None, [self.json, self.video]):
             folder = next(parent for parent in path.absolute().parents if parent.exists())
             writable = folder.is_dir() and os.access(folder, os.W_OK)
@@ -79,6 +82,10 @@ def main(arguments: list[str]) -> int:
         lines = os.fdopen(sys.stdin.fileno(), errors="replace", closefd=False)
         graph, typed = replace(graph, instruction=""), chain([graph.instruction], lines)
     graph.nodes()  # refuses what cannot be flown before ROS is loaded
+    require(
+        not graph.rendered or find_spec("xfly_sim_bridge"),
+        "this flight-only install has no simulator; name the vehicle's --autopilot, or give --sim none",
+    )
     try:
         from xfly_policy.ros.graph_run import Outputs, fly
     except ModuleNotFoundError as error:

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from PIL import Image
@@ -82,6 +81,8 @@ class Video:
 
 def _encode_movie(file: io.BytesIO, frames: Iterator[Image.Image]) -> None:
     """H.264, which browsers play."""
+    import av  # the flight-only install leaves it out
+
     with av.open(file, "w", format="mp4") as movie:
         stream = movie.add_stream("libx264", RATE, options={"preset": "veryfast"})
         for number, frame in enumerate(frames):

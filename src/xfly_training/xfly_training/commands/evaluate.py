@@ -112,10 +112,9 @@ def _protect_inputs(options: EvalOptions) -> None:
     require_apart(*outputs, tasks=options.tasks, data=options.data, landmarks=options.landmarks)
     require_apart(*outputs, scene=open_world(options).files if options.kind == "site" else options.scene)
     if options.checkpoint or options.subject == "checkpoint":
-        from xfly_policy.checkpoint import CONFIG, WEIGHTS, folder_of
+        from xfly_policy.checkpoint import files_of, folder_of
 
-        folder = folder_of(options.chosen_checkpoint)
-        require_apart(*outputs, checkpoint=[folder / CONFIG, folder / WEIGHTS])
+        require_apart(*outputs, checkpoint=files_of(folder_of(options.chosen_checkpoint)))
 
 
 def _report(options: EvalOptions, path: Path, tasks: list[Task], flights: dict[str, list[Flight]]) -> None:
@@ -168,7 +167,7 @@ def _flights(options: EvalOptions, tasks: list[Task]) -> dict[str, list[Flight]]
     if options.policy == "still":
         return {"still": baselines.still(tasks)}
     device, simulator = "cpu", cast(Simulator, baselines.OpenAir())
-    if options.subject == "checkpoint":
+    if options.subject == "checkpoint" and not _is_exported(options):  # an export takes frames on the host
         from xfly_policy.runtime.devices import find_device
 
         device = str(find_device(options.device))
@@ -196,6 +195,12 @@ def _flights(options: EvalOptions, tasks: list[Task]) -> dict[str, list[Flight]]
         return {name: fly(name) for name in dict.fromkeys([options.subject, *beside])}
 
 
+def _is_exported(options: EvalOptions) -> bool:
+    from xfly_policy.checkpoint import folder_of, is_exported
+
+    return is_exported(folder_of(options.chosen_checkpoint))
+
+
 def _needs_simulator(options: EvalOptions, tasks: list[Task]) -> bool:
     """For frames, or for collisions, which OpenFly's scenes do not check."""
     if options.subject == "checkpoint" or names_a_class(options.subject):
@@ -218,13 +223,13 @@ def _fly_own_policy(options: EvalOptions, tasks: list[Task], simulator: Simulato
 def _fly_checkpoint(
     options: EvalOptions, tasks: list[Task], simulator: Simulator, device: str
 ) -> list[Flight]:
-    from xfly_policy.policy import Policy
+    from xfly_policy.base_policy import load_policy
     from xfly_training.engine.progress import progress_bars
     from xfly_training.evaluation import evaluate
 
-    policy = Policy.load(options.chosen_checkpoint, device)
+    policy = load_policy(options.chosen_checkpoint, options.device)
     require(
-        policy.backbone.searches or options.kind != "sketch",
+        policy.searches or options.kind != "sketch",
         f"the sketch world has no pixels, which {options.chosen_checkpoint} needs; it is for `open`",
     )
     journal = _journal(options, tasks, device)

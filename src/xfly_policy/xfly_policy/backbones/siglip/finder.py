@@ -40,13 +40,15 @@ class Survey(NamedTuple):
 
 
 class LandmarkFinder:
-    def __init__(self, model: str, device: torch.device) -> None:
+    def __init__(self, model: str, device: torch.device, int8: bool = True) -> None:
         siglip, tokenizer = load_siglip(model)
         self.device = device
         self.text = TextTower(siglip.text_model, tokenizer)
         self.phrases = Phrases(self.text.embed)
         self.sky = torch.from_numpy(self.phrases.sky).to(device)
-        self.tower = Tower(siglip.vision_model, Layers(device, int8=device.type == "cpu" and _has_vnni()))
+        self.tower = Tower(
+            siglip.vision_model, Layers(device, int8=int8 and device.type == "cpu" and _has_vnni())
+        )
 
     def maps(self, images: Tensor, aspect: float, phrases: Sequence[str]) -> Tensor:
         """(B, 2, 28, 28): the chances that each cell shows the thing named, and that it is open sky.
