@@ -16,7 +16,7 @@ from xfly_core.goals import outline_distance
 from xfly_core.options import World
 from xfly_core.task_files import read_tasks
 from xfly_core.tasks import Task
-from xfly_policy.policy import Policy
+from xfly_policy.base_policy import load_policy
 from xfly_sim_bridge.worlds import open_simulator
 from xfly_training.evaluation import evaluate
 from xfly_training.metrics import score, summarise
@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
-    policy = Policy.load(options.checkpoint, options.device)
+    policy = load_policy(options.checkpoint, options.device)
 
     tasks, flights, present, straight, stopped_at_first = [], [], [], [], []
     for name, (root, split, *_) in SITES.items():

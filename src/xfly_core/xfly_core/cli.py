@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"xfly: unknown verb {verb!r}; choose from {', '.join(VERBS)}", file=sys.stderr)
         return 2
     module, _ = VERBS[verb]
-    if not find_spec(module.partition(".")[0]):
+    if module not in sys.modules and not find_spec(module.partition(".")[0]):
         print(f"xfly {verb}: this flight-only install has only `fly` and `plan`", file=sys.stderr)
         return 2
     try:

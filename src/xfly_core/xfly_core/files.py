@@ -58,8 +58,6 @@ def require_apart(*outputs: Path | None, **inputs: Named | Iterable[Named]) -> N
 
 def cache_folder() -> Path:
     """For what can be made again."""
-
-    """For what can be made again. It may not exist yet."""
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "xfly"
 
 

@@ -63,5 +63,5 @@ def test_the_policy_node_answers_images_with_chunks(run, ros_domain):
     from xfly_training.ros.latency import time_node
 
     with patch.dict(os.environ):
-        figures = time_node(run, "cpu", decisions=4)  # returns only once it has had that many chunks
+        figures = time_node(run, "cpu", missions=1)  # returns only once it has had chunks
     assert 0 < figures["median_ms"] <= figures["p95_ms"] and figures["peak_mb"] > 100

@@ -19,6 +19,7 @@ from xfly_policy.exported.sessions import CPU, CUDA, TENSORRT, providers_for
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
+from xfly_training.bench.onboard import FLIGHT_ONLY
 from xfly_training.evaluation import evaluate
 from xfly_training.export.checking import check, fly_examples
 
@@ -102,6 +103,8 @@ def test_the_flight_only_install_asks_for_nothing_that_the_whole_one_does_not():
         for place in ("", "onboard")
     )
     assert "numpy>=1.26,<2.5" in onboard <= whole
+    names = {re.split("[>=]=", requirement)[0] for requirement in onboard}
+    assert {name for name in names if not name.startswith("ros-")} - {"av", "hatchling"} == set(FLIGHT_ONLY)
 
 
 def spoil_weights(folder):

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -15,13 +16,16 @@ import torch
 from xfly_core.errors import require
 from xfly_policy.backbones.loading import Parts, load_parts
 from xfly_policy.backbones.vlm import Vlm
+from xfly_policy.checkpoint import folder_of, is_exported
 from xfly_policy.config import POLICIES
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import find_device
 from xfly_training.bench.flight import Size, differences, time_flight
 from xfly_training.bench.learning import time_bc, time_grpo
+from xfly_training.bench.onboard import measure_export
 from xfly_training.bench.random_qwen import random_qwen
 from xfly_training.bench.stock import Stock
+from xfly_training.export.writing import export, source_of
 from xfly_training.imitation.trainer import Fit, easy_shard
 
 Row = dict[str, Any]
@@ -30,6 +34,9 @@ PLAIN_BATCH = 16  # windows in a step of the baseline, each with its own keyfram
 
 def measure(preset: str = "auto", checkpoint: Path | None = None, device: str = "auto") -> Iterator[Row]:
     """Rows with a `kind`, as they are measured. A checkpoint takes the place of the preset."""
+    if checkpoint and is_exported(folder_of(checkpoint)):
+        yield from measure_export(folder_of(checkpoint), source_of(folder_of(checkpoint)), device)
+        return
     place = find_device(device)
     gpu = place.type == "cuda"
     preset = ("paper" if gpu else "lite") if preset == "auto" else preset
@@ -54,13 +61,20 @@ def measure(preset: str = "auto", checkpoint: Path | None = None, device: str = 
     if isinstance(policy.backbone, Vlm):
         yield from measure_vlm(policy, parts)
         return
-    for batch, tokens in product((1, 64), (20, 128, 300)):
+    for batch, tokens in () if policy.searches else product((1, 64), (20, 128, 300)):
         size = Size(batch, 0, tokens)
         yield {"kind": "flight", **size._asdict(), "ours": time_flight(policy, size)}
-    if find_spec("rclpy"):
+    del policy
+    if gpu and find_spec("rclpy"):
         from xfly_training.ros.latency import time_node
 
         yield {"kind": "node", **time_node(checkpoint, str(place))}
+    with TemporaryDirectory() as scratch:
+        export(folder_of(checkpoint), Path(scratch, "export"))
+        for row in measure_export(Path(scratch, "export"), folder_of(checkpoint), "cpu"):
+            if row["kind"] == "export_node" and not gpu:
+                yield {"kind": "node", **row["stock"]}
+            yield row
 
 
 def measure_vlm(policy: Policy, parts: Callable[[], Parts]) -> Iterator[Row]:

@@ -17,6 +17,12 @@ LINES = {
     "instruction {instruction:.1e}",
     "node": "Policy node: ready in {ready_seconds:.1f} s, {peak_mb:.0f} MB at most; 640x480 image to chunk "
     "{median_ms:.0f} ms, {p95_ms:.0f} ms at the 95th percentile",
+    "export": "The export, beside its checkpoint in eager float32 torch on the CPU",
+    "export_success": "Success on {routes} routes in the {world}: {sr:.1f}%, and {stock_sr:.1f}% in torch",
+    "export_node": "The policy node on the export, beside its checkpoint. `first` is from a new instruction",
+    "export_start": "A new process, to its first decision",
+    "export_size": "The export has {folder_mb:.0f} MB. The flight-only install's libraries have "
+    "{flight_only_mb:.0f} MB, and the whole one's {whole_mb:.0f} MB",
     "flight": "Batch {batch}, {keyframes} keyframes, {tokens} tokens",
     "bc": "BC, and the paper's 10 epochs of 849,106 windows",
     "grpo": "Flow-GRPO with attempts of about 32 controls, and the paper's 3000 updates",
@@ -25,12 +31,12 @@ LINES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Time the policy on this machine. A VLM is timed beside the same network on stock `transformers`."""
+    """Time the policy on this machine: a VLM beside stock `transformers`, and an export beside torch."""
 
     preset: Literal["auto", "lite", "small", "paper"] = "auto"
     """`auto` is `paper` on a GPU and `lite` elsewhere. `paper` gets random weights, so nothing is fetched."""
     checkpoint: Path | None = None
-    """Time this checkpoint, with its backbone's real weights, in place of a preset."""
+    """Time this checkpoint or exported folder, or `open`, with its real weights, in place of a preset."""
     device: str = "auto"
     """cpu, cuda, or auto for a GPU where there is one."""
     json: Path | None = None

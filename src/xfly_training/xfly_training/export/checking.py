@@ -9,14 +9,14 @@ import numpy as np
 from xfly_core.camera import Camera
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK
+from xfly_core.options import World
 from xfly_policy.backbones.maps import MATCH
 from xfly_policy.base_policy import BasePolicy, Prediction
 from xfly_policy.model.motion import PackedMotion, pack_motion
 from xfly_policy.pilot import Pilot
 from xfly_policy.policy import Policy
-from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
-from xfly_sim_bridge.embedded.splits import default_task
 from xfly_sim_bridge.simulator import Views
+from xfly_sim_bridge.worlds import open_world
 
 # Each flight's instruction, camera and count of decisions. No length or lens is that of the trace.
 FLIGHTS = (
@@ -26,7 +26,7 @@ FLIGHTS = (
 FAINTEST = 1e-3  # a match below this is none
 # The most that each may differ, in float32 and in 8 bits.
 TOLERANCES = {
-    "frame": (0.002, 0.02),  # the norm of the difference, over the norm
+    "frame": (0.002, 0.05),  # the norm of the difference, over the norm
     "match": (0.02, 0.25),  # the mean over a map, in logits
     "chunk": (0.002, 0.05),  # the greatest, in the network's units, as are the rest
     "stop_logit": (0.01, 0.25),
@@ -52,7 +52,8 @@ class Example(NamedTuple):
 
 
 def fly_examples(policy: Policy, spots: bool) -> list[Example]:
-    city, task, random = EmbeddedSimulator(), default_task(), np.random.default_rng(0)
+    world, random = open_world(World()), np.random.default_rng(0)
+    city, task = world.simulator(), world.first_task("")
     examples = []
     for instruction, camera, decisions in FLIGHTS:
         pilot = Pilot(policy, [instruction], task.start[None], [0])

@@ -17,7 +17,14 @@ from xfly_policy.backbones.hub import from_disk_first
 from xfly_policy.backbones.maps import LandmarkMaps
 from xfly_policy.backbones.siglip.phrases import Phrases
 from xfly_policy.base_policy import EXPORTED_KINDS, load_exported
-from xfly_policy.exported.folder import KNOWN_PROMPTS, SENTENCEPIECE, TOKENIZER, graph_file, write_manifest
+from xfly_policy.exported.folder import (
+    KNOWN_PROMPTS,
+    SENTENCEPIECE,
+    TOKENIZER,
+    graph_file,
+    read_manifest,
+    write_manifest,
+)
 from xfly_policy.exported.maps import ExportedTextTower
 from xfly_policy.exported.sessions import Sessions
 from xfly_policy.policy import Policy
@@ -61,12 +68,24 @@ def export(
         differences = check(load_exported(folder), examples, quantised)
         write_manifest(
             folder,
-            checkpoint=checkpoint.fingerprint(source),
+            checkpoint=source.name if source in checkpoint.BUNDLED.values() else str(source.absolute()),
+            fingerprint=checkpoint.fingerprint(source),
             precision="int8" if quantised else "float32",
             differences=differences,
             versions={library: version(library) for library in ("torch", "onnx")},
         )
     return differences
+
+
+def source_of(folder: Path) -> Path:
+    """The checkpoint that an export was made from."""
+    manifest = read_manifest(folder)
+    source = checkpoint.folder_of(manifest.get("checkpoint"))
+    there = (source / checkpoint.WEIGHTS).exists() and checkpoint.fingerprint(source) == manifest.get(
+        "fingerprint"
+    )
+    require(there, f"{folder} came from the checkpoint {source}, which has changed or is not here")
+    return source
 
 
 def load_in_floats(source: Path) -> Policy:
