@@ -20,4 +20,4 @@ def test_cached_models_load_without_a_look_at_the_network(monkeypatch):
     Policy.load(None)
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: pytest.fail(f"looked up {address}"))
     tokenizer = Policy.load(None).backbone.tokenizer
-    assert tokenizer.tokenize("Pink tower") == ["pink", "tower"]
+    assert tokenizer.encode("Pink tower").tokens == ["[CLS]", "pink", "tower", "[SEP]"]

@@ -3,26 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 import transformers
 from safetensors.torch import load_file, save_file
-from transformers import ResNetModel
 
 from xfly_core.errors import InputError
 from xfly_policy.backbones.encoders import Encoders
-from xfly_policy.backbones.image_encoders import _fold_batch_norms, suit_tensor_cores
-from xfly_policy.config import ENCODERS, POLICIES
-
-
-@pytest.mark.parametrize("size", [64, 176])
-@torch.no_grad()
-def test_the_resnet_as_a_gpu_runs_it_gives_the_stock_features(size):
-    resnet = ResNetModel.from_pretrained(POLICIES["lite"].backbone.model)
-    pixels = torch.randn(2, 3, size, size, generator=torch.Generator().manual_seed(0))
-    stock = resnet(pixels).last_hidden_state
-    _fold_batch_norms(resnet)
-    suit_tensor_cores(resnet)
-    torch.testing.assert_close(resnet(pixels).last_hidden_state, stock, atol=1e-4, rtol=1e-4)
-
+from xfly_policy.backbones.resnet import ResNetStages
+from xfly_policy.config import ENCODERS
 
 CPU = torch.device("cpu")
 TINY = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
@@ -37,6 +25,28 @@ def saved(folder, kind, **sizes):
         '{"image_mean": [0.5, 0.5, 0.5], "image_std": [1, 1, 1]}'
     )
     return model
+
+
+@pytest.mark.parametrize("for_tensor_cores", [False, True])
+@pytest.mark.parametrize("layers", ["real", "bottleneck"])
+@torch.no_grad()
+def test_the_resnet_gives_the_stock_features_also_as_a_gpu_runs_it(tmp_path, layers, for_tensor_cores):
+    name = ENCODERS.model if layers == "real" else str(tmp_path)
+    if layers != "real":
+        saved(tmp_path, "resnet", embedding_size=8, hidden_sizes=[16] * 4, depths=[1, 2, 1, 1])
+    pixels = torch.randn(2, 3, 64, 64, generator=torch.Generator().manual_seed(0))
+    stages = transformers.ResNetModel.from_pretrained(name)(pixels, output_hidden_states=True).hidden_states
+    stock = 4 * torch.cat([stages[3], F.avg_pool2d(stages[2], 2)], dim=1)
+    torch.testing.assert_close(ResNetStages(name, for_tensor_cores)(pixels), stock, atol=1e-4, rtol=1e-4)
+
+
+def test_a_bert_that_lacks_a_weight_is_refused(tmp_path):
+    saved(tmp_path, "bert", **TINY)
+    weights = load_file(tmp_path / "model.safetensors")
+    del weights["embeddings.LayerNorm.bias"]
+    save_file(weights, tmp_path / "model.safetensors")
+    with pytest.raises(InputError, match="it lacks 1 weights"):
+        Encoders(replace(ENCODERS, text_model=str(tmp_path)), CPU)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +73,7 @@ def test_a_vision_transformer_gives_its_own_patch_tokens(tmp_path, kind, sizes, 
 def test_a_text_encoder_gives_its_own_states_whatever_the_padding(tmp_path, kind):
     model = saved(tmp_path, kind, **TINY, vocab_size=30522)
     backbone = Encoders(replace(ENCODERS, text_model=str(tmp_path), layer=0), CPU)
-    ids = torch.tensor([backbone.tokenizer("Fly to the barn.").input_ids])
+    ids = torch.tensor([transformers.AutoTokenizer.from_pretrained(tmp_path)("Fly to the barn.").input_ids])
     found = backbone.slow(backbone.tokenize(["Fly to the barn."]), None, np.zeros(1)).text
     stock = model(ids, output_hidden_states=True).hidden_states[1]
     torch.testing.assert_close(found[:, : ids.shape[1]], stock, atol=1e-4, rtol=0)

@@ -2,9 +2,13 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from xfly_core.errors import require
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 MAX_INSTRUCTION_CHARACTERS = 20 * MAX_INSTRUCTION_TOKENS  # refused without tokenising
 
@@ -23,6 +27,14 @@ def checked_tokens(
     longest = max(map(len, tokens))
     require(longest <= MAX_INSTRUCTION_TOKENS, f"the instruction has {longest} tokens; {limit}")
     return tokens
+
+
+def word_tokens(instructions: Sequence[str], tokenizer: "Tokenizer") -> list[list[int]]:
+    def encode(texts: list[str]) -> list[list[int]]:
+        return [each.ids for each in tokenizer.encode_batch(texts, add_special_tokens=False)]
+
+    tokenizer.encode_special_tokens = True  # markers typed into an instruction stay text
+    return checked_tokens(instructions, encode)
 
 
 def phrase_tokens(instructions: Sequence[str]) -> list[list[int]]:

@@ -7,7 +7,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from xfly_core.camera import Camera
-from xfly_policy.backbones.tokens import checked_tokens
+from xfly_policy.backbones.tokens import word_tokens
 from xfly_policy.exported.folder import TOKENIZER, graph_file
 from xfly_policy.exported.policy import ExportedPolicy, RowCache, each_row, joined, resized
 from xfly_policy.model.motion import PackedMotion
@@ -18,8 +18,8 @@ class ExportedEncoders(ExportedPolicy):
     def __init__(self, folder: Path, device: str, threads: int | None) -> None:
         super().__init__(folder, device, threads)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        self._tokenizer.encode_special_tokens = True  # markers typed into an instruction stay text
         self._look = self.sessions.open("look", fixed_shapes=True)
+        self._seen = self._frames = np.empty(0)  # the last call of `look`
         if graph_file(folder, "spot").exists():
             self._spot = self.sessions.open("spot")
 
@@ -35,13 +35,13 @@ class ExportedEncoders(ExportedPolicy):
         return uncropped_size(self.config.backbone.image_size, camera, self.config.camera)
 
     def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
-        def encode(texts: list[str]) -> list[list[int]]:
-            return [self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
-
-        return checked_tokens(instructions, encode)
+        return word_tokens(instructions, self._tokenizer)
 
     def look(self, images: np.ndarray, tokens: Sequence[list[int]]) -> np.ndarray:
-        return joined(self._look(*image) for image in each_row(images))[0]
+        if not np.array_equal(images, self._seen):  # a look-round ends on the frame that the flight begins on
+            (self._frames,) = joined(self._look(*image) for image in each_row(images))
+            self._seen = images.copy()
+        return self._frames
 
     def patch_logits(self, frame: np.ndarray, cache: RowCache, motion: PackedMotion) -> np.ndarray:
         rows = zip(each_row(frame, *motion), cache.outputs, strict=True)

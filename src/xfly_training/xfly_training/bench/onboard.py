@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from importlib.metadata import PackageNotFoundError, distribution
 from importlib.util import find_spec
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +70,13 @@ def measure_export(folder: Path, source: Path, device: str) -> Iterator[dict[str
 
 def _time_decision(policy: BasePolicy) -> float:
     """Milliseconds from a 640 x 480 frame to a chunk, four chunks into a flight."""
-    frames = random_frames(1, *CAMERA_FRAME)
+    frames = cycle(random_frames(2, 1, *CAMERA_FRAME))  # no frame comes twice in a row
     pilot = Pilot(policy, ["Fly to the tall red building with vertical stripes."], np.zeros((1, 4)), [0])
-    frame = policy.look(policy.prepare(frames), pilot.tokens)
+    frame = policy.look(policy.prepare(next(frames)), pilot.tokens)
     if policy.config.backbone.keyframes:
         pilot.keyframes, pilot.keyframe_steps = [frame] * 4, [0, 8, 16, 24]
     pilot.advance(np.zeros((1, 32, 4)))
-    return 1e3 * median_seconds(lambda: pilot.decide(policy.prepare(frames)), 0.5)
+    return 1e3 * median_seconds(lambda: pilot.decide(policy.prepare(next(frames))), 0.5)
 
 
 def _success(policy: BasePolicy) -> float:

@@ -36,7 +36,7 @@ def encoder_graphs(policy: Policy, spots: bool) -> dict[str, Traceable]:
         return [backbone.fast(image)]
 
     def read(tokens: Tensor) -> list[Tensor]:
-        first, last = backbone.tokenizer.cls_token_id, backbone.tokenizer.sep_token_id
+        first, last = backbone.markers
         ids = F.pad(F.pad(tokens, (1, 0), value=first), (0, 1), value=last)
         mask = torch.ones_like(ids, dtype=torch.bool)  # one instruction needs no padding
         return _arrays(policy.network.read(SlowTokens(backbone.encode(ids, mask), mask)))

@@ -108,10 +108,7 @@ def _write_encoders(policy: Policy, folder: Path, spots: bool, quantised: bool, 
         if quantised:
             store_tables_in_8_bits(model)
         save(model, graph_file(folder, name))
-    tokenizer = policy.backbone.tokenizer.backend_tokenizer
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
+    (folder / TOKENIZER).write_text(policy.backbone.tokenizer.to_str(), encoding="utf-8")
 
 
 def _write_maps(policy: Policy, folder: Path, quantised: bool, report: Report) -> None:

@@ -7,6 +7,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -107,6 +108,7 @@ class _Vehicle:
         stamp = now(self._node)
         self._pose.publish(messages.pose_message(np.array([0, 0, 30, 0]), stamp, "map"))
         self._info.publish(messages.camera_info_message(CAMERA, SIZE, stamp, "camera"))
+        self._pixels[-32:] += 1  # so that no frame comes twice
         message = messages.image_message(self._pixels, stamp, "camera")
         self._published[stamp] = time.perf_counter()
         self._image.publish(message)
@@ -115,12 +117,16 @@ class _Vehicle:
 
 def time_node(checkpoint: Path | None, device: str, missions: int = 12) -> dict[str, float]:
     """In a namespace of its own, so that no vehicle on this machine hears the made-up mission."""
-    os.environ.update(fast_dds_profile(), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
+    camera_only = fast_dds_profile()
+    os.environ.update(camera_only, ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
     graph = Graph(
         sim="none", checkpoint=str(checkpoint or SHIPPED), device=device, namespace=f"bench_{os.getpid()}"
     )
     flown = _missions(missions)
-    with TemporaryFile() as log, watching(graph) as monitor, started(graph.nodes()[0], log) as policy:
+    with TemporaryFile() as log, watching(graph) as monitor, ExitStack() as stack:
+        for name in camera_only:  # its 32 MB of shared memory would count as the node's
+            del os.environ[name]
+        policy = stack.enter_context(started(graph.nodes()[0], log))
 
         def spin() -> None:
             require(policy.poll() is None, f"the policy node ended with status {policy.returncode}")
