@@ -150,7 +150,9 @@ def _in_context(tag: Tag, clause: Clause, ahead: list[str]) -> Tag:
         return replace(tag, kind="unsupported", why=PROHIBITION)
     if tag.text == "the" and ahead[0] in VERBS:  # a noun, which must not pass for a command
         return replace(tag, kind="unknown")
-    if tag.text == "once" and ahead[0] in LINKS | {"clockwise", "anticlockwise", "here"}:
+    if tag.kind == "approach" and tag.text.endswith(" for") and ahead[0] == "distance":
+        return replace(tag, kind="go")  # "go straight for 40 m"
+    if tag.text == "once" and ahead[0] in LINKS | kinds("clockwise anticlockwise here around"):
         return Tag("times", 1.0, tag.text)
     if tag.kind == "before" and ahead[0] == "landmark" and clause.has("hold"):  # "stop before the bridge"
         return replace(tag, kind="at")

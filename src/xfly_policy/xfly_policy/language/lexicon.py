@@ -19,11 +19,11 @@ VERBS = {
         | bring [it | her | us | yourself]
         | [fly | move | bring | send | get | nudge | steer] [it | her | us | me | yourself | the drone]
         | reposition | relocate | swoop | float | shimmy | skim | sweep | wander | mosey | bump [it |] | pull
-        | take a [flight | trip] | make a [beeline | pass] | do a pass | set off | soar | scooch | slip | cut
-        | jump | buzz | whizz | whiz | hustle | rush | sprint | dart | bolt | scurry | sail | coast | swoosh
-        | sneak | crawl | jog | trot | stroll | amble | skip | skirt | transit | maneuver | manoeuvre | crab
-        | dolly | boost | shove | dodge | scootch | scooth | skedaddle | bounce | venture | work your way
-        | find your way | displace | offset | go on | get [going | moving] | be
+        | take a [flight | trip] | fly a [path | line] | make a [beeline | pass] | do a pass | set off | soar
+        | scooch | slip | cut | jump | buzz | whizz | whiz | hustle | rush | sprint | dart | bolt | scurry
+        | sail | coast | swoosh | sneak | crawl | jog | trot | stroll | amble | skip | skirt | transit
+        | maneuver | manoeuvre | crab | dolly | boost | shove | dodge | scootch | scooth | skedaddle | bounce
+        | venture | work your way | find your way | displace | offset | go on | get [going | moving] | be
         | [position | place | put] [yourself | the drone] | go direct | [proceed | fly | head] direct
         | [guide | lead | pilot | direct | walk | run] [it | me | us | the drone]
         | [fly | move | take | bring | send] the [uav | aircraft | quad | copter | vehicle]
@@ -31,14 +31,16 @@ VERBS = {
         | ease [it | her] | [slide | shift | push | pull | swing] [her | yourself]
         | [slide | shift | push | pull] it""",
     "advance": "advance",
-    "retreat": """reverse | retreat | back [up | off | away | it up | her up | yourself up | out] | pull away
-        | backup | pull back | fall back | withdraw""",
+    "retreat": """reverse | retreat | back [up | off | away | it up | it on up | her up | yourself up | out]
+        | pull away | backup | pull back | fall back | withdraw""",
     "ascend": """climb | ascend | rise | [elevate | lift] [it | yourself | the drone |]
         | raise [it | yourself | the drone |] | [give me | get] [some |] more [altitude | height]
-        | [gain | increase | raise | add] [some | your | the | more |] [altitude | height | elevation]
-        | gain | add | ascent | [altitude | height] [+ | plus | up]""",
+        | [gain | increase | raise | add] [some | your | the | more |] [altitude | height | elevation] | gain
+        | add | [bring | take] [the | your] [altitude | height] up | ascent
+        | [altitude | height] [+ | plus | up]""",
     "descend": """descend | drop | sink | dip | dive | lower [it | her | yourself | the drone] | lose
-        | drop [it | her] down | duck | descent | [altitude | height] [minus | down]
+        | drop [it | her] [down |] | [bring | take] [the | your] [altitude | height] down | duck | descent
+        | [altitude | height] [minus | down]
         | [lose | shed | decrease | reduce | lower | drop | cut] [some | your | the |] [altitude | height
             | elevation]""",
     "turn": """turn [yourself | it | the drone |] | rotate [yourself | it | the drone |] | yaw | pivot
@@ -47,9 +49,11 @@ VERBS = {
         | point [yourself | the nose | your nose |]
         | [swing | turn | bring | point | rotate | pan | aim] [the | your] [nose | camera | view | head]
         | [orient | reorient] [yourself |] | rotation | wheel | whirl | [spin | swing] [it | yourself]
-        | [rotate | shift | turn] [your | the] heading | glance | nose | [turn | rotate | yaw] through""",
+        | [turn | rotate] to face | [rotate | shift | turn] [your | the] heading | glance | nose
+        | [turn | rotate | yaw] through""",
     "veer": "veer | bear | angle",
-    "approach": """approach | [head | aim | make | go] for | visit | revisit
+    "approach": """approach | [head | aim | make | go] [straight | directly |] for
+        | [can | could] [i | we] see | visit | revisit
         | [get | go | fly | move | come] [close | closer | near | nearer] [to |] | [close | home | move] in on
         | set [a |] course [for | to] | seek out | make a beeline for | goto
         | [go | come] [and |] [see | look at | check | check on]
@@ -68,7 +72,7 @@ VERBS = {
     "pass": """pass [by |] | are past | [until | till] you [pass | have passed | are past] | overtake
         | overshoot | flyby | flypast | bypass
         | [do | make] a [flyby | fly by | flypast | fly past] [of |]""",
-    "overfly": """overfly | flyover | [do | make] a [flyover | fly over | overflight] [of |] | cross
+    "overfly": """overfly | flyover | [do | make] [a | an] [flyover | fly over | overflight] [of |] | cross
         | overhead [pass | flight] [of |] | traverse | vault""",
     "circle": """circle | orbit | encircle | circumnavigate | loop | lap | circuit | revolve | circles | loops
         | orbits | laps | [a |] [ring | rings] around
@@ -80,7 +84,8 @@ VERBS = {
         | [hold | stay | keep | stand | sit | remain] [still | put | steady | tight] | hold it""",
     "return": """return | come back [the same way |] | undo that
         | [retrace | reverse] [your | the | our] [steps | path | route | way | track | tracks | flight
-            | flight path] | retrace | backtrack | [double | circle | loop] back | comeback | rewind
+            | flight path] | retrace | backtrack | [double | circle | loop] back | back you come
+        | [come | go | fly | head] all the way back | comeback | rewind
         | [fly | take | follow | go | trace] [the | your | that] [same | own |] [path | route | way
             | track] [back | in reverse | backwards | home]""",
 }
@@ -125,11 +130,12 @@ PHRASES = {
         | [until | till] you [reach | get to | are at | arrive at | arrive by | come to | are near
             | are next to]
         | [so as |] to [reach | get to] | [closer | nearer] to | all the way to""",
-    "at": """at | over at | near | beside | next to | alongside | [in | to the] front of | [just |] short of
-        | outside | right [next to | beside | in front of]
+    "at": """at | over [at | by | near | next to | beside] | near | beside | next to | alongside
+        | [in | to the] front of | [just |] short of | outside | right [next to | beside | in front of]
         | [to | at | toward | towards] the front side of""",
     "by": "by",
-    "over": "over | above | across | over [the |] top of | overhead [of |] | up and over | on top of",
+    "over": """over | above | across | [over | across] [the |] top of | overhead [of |] | up and over
+        | on top of""",
     "past": "past | beyond",
     "around": "[all | all the way |] [around | round]",
     "it": "it | there | them | over there | that one | [before | at] it | that | right there",
@@ -148,7 +154,7 @@ PHRASES = {
             | to the spot where | to the point where] [you | we | it | this mission | the mission
             | the last mission | the flight] [started | began | came | set off | set out | were | left
             | first started] [from | before | out | earlier | at | off |]
-        | [back |] the [same |] way [that |] you [came | went] | back the same way
+        | [back |] the [same |] way [that |] you [came | went | flew] | back the same way
         | [back |] along [the | your] [same |] [path | route | way] [you came | you flew | you took |]""",
     "home": """[back |] [to |] home
         | [back |] to [the | your |] [home | launch | takeoff] [point | position | site | spot | pad
@@ -160,8 +166,8 @@ PHRASES = {
     "see": """you [will | should | can | ought to | may |] [see | notice] | you will [find | spot] | there is
         | there [will | should] be | [do you |] see | is | stands
         | [until | till] you [see | face | are facing] | should be [somewhere |] | is somewhere | to face
-        | which lines you on | [i | we] [can |] see | there are | notice | can you see | will be | lies
-        | sits""",
+        | is [located | situated] | which lines you on | [i | we] [can |] see | there are | notice
+        | can you see | will be | lies | sits""",
     # Directions. Those with a side are in `SIDES`.
     "forward": """forward | forwards | fwd | ahead | straight [ahead | on |] | onward | onwards | dead ahead
         | [directly | right | just | up | straight |] [ahead | in front] [of you | of us | of the drone |]
@@ -181,10 +187,11 @@ PHRASES = {
     "clockwise": "clockwise | cw | clock wise | in a clockwise direction",
     "anticlockwise": """[in a | in an |] [anticlockwise | counterclockwise] [direction |] | ccw
         | [in a | in an |] [anti | counter] clockwise [direction |]""",
-    "slight": """slightly | slight | a [little | bit | touch | tad | little bit | smidge] | somewhat | gentle
+    "slight": """slightly | slight
+        | a [little | bit | touch | tad | little bit | tiny bit | wee bit | hair | smidge] | somewhat | gentle
         | gently | small | soft | shallow | half""",
     "diagonal": "diagonally | diagonal",
-    "radius": "radius [of |]",
+    "radius": "radius [of |] | at a distance of",
     "altitude": "altitude | height | elevation | agl | above [the |] ground [level |] | high",
     "away": "away | from [you | us]",
     # What asks for nothing. A `filler` may also be a word of a landmark; `chat` never is.
@@ -239,16 +246,17 @@ PHRASES = {
         | do us a [favor | favour]
         | at a [gentle | slow | steady | leisurely | brisk | safe | moderate | normal] [pace | speed]
         | from above | shut up | until [i say | i say so | i tell you | further notice] | march
-        | let us have you | nice one | i would say | [first | next] [job | task] [today |] : | step on it
-        | chop chop | hurry up | lol | haha | mind | [i | we] [said | told you to] | see if you can
-        | [i | we] [would like | want] to have you | [the drone | it] [needs | has] to | you ought to
-        | you [had | would] better | [all |] you [need | have] to do is
-        | what [i | we] [want | need] is for you to | what [i | we] [want | need | would like] you to do is
-        | [your | the] next [task | job | step] is to | [command | instruction | task | mission | order] :
-        | [start | begin | commence] [to |] | go on then | when possible | whenever you [can | like]
-        | as you [like | wish] | if you are able | care to | from your [position | location]
-        | from [the | this] current [position | location] | from this [spot | point]
-        | we [should | can | could | must | have to]""",
+        | let us have you | nice one | i would say | [first | next] [job | task] [today |] :
+        | [should | will] do | until you [get there | arrive] | [about | around | on] your [own |] axis
+        | into the air | if you look | step on it | chop chop | hurry up | lol | haha | mind
+        | [i | we] [said | told you to] | see if you can | [i | we] [would like | want] to have you
+        | [the drone | it] [needs | has] to | you ought to | you [had | would] better
+        | [all |] you [need | have] to do is | what [i | we] [want | need] is for you to
+        | what [i | we] [want | need | would like] you to do is | [your | the] next [task | job | step] is to
+        | [command | instruction | task | mission | order] : | [start | begin | commence] [to |] | go on then
+        | when possible | whenever you [can | like] | as you [like | wish] | if you are able | care to
+        | from your [position | location] | from [the | this] current [position | location]
+        | from this [spot | point] | we [should | can | could | must | have to]""",
     "filler": """ok | okay | k | alright | all right | hey [there |] | hi [there |] | hello [there |] | yo
         | drone | xfly | x fly | buddy | mate | bro | bud | champ | chief | sir | boss | robot | copter | quad
         | my friend | little [guy | one | buddy] | pal | friend | dude | man | um | umm | uh | er | erm | hmm
@@ -300,7 +308,7 @@ SIDES = {
 VALUES = {
     "located": {
         """[right | directly | just |] behind [of |] [you | us | the drone]
-            | [to | at] your [rear | back | six]""": 180.0
+            | [to | at] your [rear | back | six] | at the back of you""": 180.0
     },
     "flank": {"from [behind | the back | the rear | the far side]": 180.0},
     "to_flank": {"to the [back | rear | far side | opposite side | other side | back side] of": 180.0},
@@ -317,7 +325,7 @@ VALUES = {
         "three [quarter | quarters of a] turn": 270.0,
         "[one |] [full | complete] [spin | rotation | revolution] | pirouette": 360.0,
     },
-    "times": {"once around | one time": 1.0, "twice": 2.0, "thrice": 3.0, "halfway | half way": 0.5},
+    "times": {"one time": 1.0, "twice": 2.0, "thrice": 3.0, "halfway | half way": 0.5},
 }
 
 # What cannot be asked for, by the reason given.
@@ -388,7 +396,7 @@ STOPS = """stop | halt | hover | hold [on | up | it | everything | off |] | wait
     | just a [sec | second | moment | minute] | one [sec | moment]
     | give me a [sec | second | moment | minute] | no need to [go on | continue | move] | bring it to rest
     | wait no | stope | hoover | take a pause | you have [gone | come | flown] [far | high] enough | cut it
-    | do not advance | go nowhere | [to |] not move
+    | do not advance | no do not | i want it stopped | go nowhere | [to |] not move
     | [end | drop | kill] [the | this | that] [current | last |] [command | order | task] | hang in the air
     | sit [there | here] | do not keep [flying | moving] | not go [any further | on]
     | [go | come | get | fly] no [closer | nearer | higher | lower] | float [here | there]
@@ -407,8 +415,8 @@ COMPOUNDS = """[bus | tram | truck | rest | train | pit] stop
     | [no | without] [windows | doors | roof | leaves | a roof] | running [vertically | horizontally]
     | look out | [right | just | directly] [next to | beside | by | near]
     | [right | just | directly] behind [the | a] | on it | on top of it | in it
-    | [next to | around | beside | behind] it | at the end of | one way | drive through
-    | [farm | waste | grass] land | board walk | red cross | under [construction | repair]
+    | [next to | beside | behind] it | all around it | just [past | beyond] the | at the end of | one way
+    | drive through | [farm | waste | grass] land | board walk | red cross | under [construction | repair]
     | [launch | landing] [pad | strip | site | zone | area] | drive in
     | [pedestrian | zebra | level | railway | railroad | river] crossing
     | [boat | ferry] [landing | launch | dock] | [football | soccer | cricket | rugby | hockey | sports] pitch

@@ -131,7 +131,7 @@ class _Reader:
         if isinstance(last, Visit) and last.action == "circle" and not clause.link and clause.has("to"):
             raise unsupported(clause.text, "it cannot go round one thing on the way to another")
         visit = visit_of(self._after_its_turn(clause), name)
-        if bare and isinstance(last, Visit) and clause.link == "and":  # "over the barn and the silo"
+        if bare and isinstance(last, Visit) and clause.joined_by_and:  # "over the barn and the silo"
             visit = replace(visit, action=last.action)
         visit = replace(
             visit, bearing=visit.bearing or self._bearing, climb=visit.climb or CLIMBS[self._climb]

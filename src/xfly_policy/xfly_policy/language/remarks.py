@@ -5,6 +5,7 @@ A remark goes only if it asks for nothing, forbids nothing, and takes nothing ba
 
 import re
 from collections.abc import Iterator
+from itertools import count
 
 from xfly_policy.language.phrases import DETERMINERS, VERBS, Tag, kinds
 from xfly_policy.language.spelling import Word, is_english, is_verb
@@ -60,6 +61,15 @@ _OPENING = re.compile(
     re.VERBOSE,
 )
 _TERSE_TURN = re.compile(r"right , (the|an?|that|\d+|(up|down|climb|descend|ascend|higher|lower|drop) to) ")
+_REQUEST = re.compile(  # "I was hoping you could", "would it be possible to"
+    r"""(i|we|it|would|could|can|may|is|any)\b
+        (\ (i|we|you|it|is|be|would|could|can|may|if|to|for|of|me|us|really|just|maybe|perhaps|please|ask
+            |get|have|like|love|appreciate|help|helpful|great|nice|good|better|best|ideal|lovely|awesome|okay
+            |possible|possibly|able|chance|way|there|trouble|bother|suggest|recommend|propose|hope|wonder|wish
+            |grateful|(am|was|were|are)\ (hoping|wondering|thinking)|whether|think))*
+        \ (you|we|i|to|of|could|can|would|get)(?=\ )""",
+    re.VERBOSE,
+)
 _SIGN_OFF = re.compile(r"(?<=[.,;] )(over and out|over|out|how copy|acknowledge|confirm)( [.!?])?$")
 
 
@@ -76,8 +86,19 @@ def _without_formalities(words: list[Word]) -> list[Word]:
     opening = None if _TERSE_TURN.match(text) else _OPENING.match(text)
     sign_off = _SIGN_OFF.search(text)
     start = len(opening[0].split()) if opening else 0
+    start = _end_of_request(Text(words), start)
     end = len(words) - len(sign_off[0].split()) if sign_off else len(words)
     return words[start:end]
+
+
+def _end_of_request(text: Text, start: int) -> int:
+    """Where the command begins, after a polite opening that the lexicon lacks. Else `start`."""
+    first = next(index for index in count(start) if text.kind(index) not in ("filler", "comma"))
+    if not (request := _REQUEST.match(text.between(first, len(text.words)))):
+        return start
+    end = first + len(request[0].split())
+    known = text.phrase(first)[1] >= end or request[0].endswith("get to")
+    return end if text.kind(end) in VERBS | {"distance"} and not known else start
 
 
 def _remarks(text: Text) -> Iterator[tuple[int, int]]:
@@ -151,6 +172,8 @@ def _may_go(text: Text, start: int, end: int, commanded: bool) -> bool:
     if any(tag.kind in kinds("distance angle correction") for tag in tags):
         return False
     landmarks = sum(tag.kind == "landmark" for tag in tags)
+    if landmarks and text.between(end, end + 3) == ", the one":  # the landmark goes on
+        return False
     if landmarks and _is_referred_to(text, end) and (landmarks > 1 or any(tag.kind == "see" for tag in tags)):
         return False
     if commanded and re.match(r"(it|that|the \w+) (is|should|will)\b", said) and _places(tags):

@@ -74,7 +74,14 @@ def _action(clause: Clause) -> VisualAction:
         return "circle"
     if clause.has("over") or (clause.has("overfly") and not clause.has("past")):
         return "fly_over"
-    return "fly_past" if clause.has("pass past") or (clause.has("by") and clause.has("go")) else "go_to"
+    return "fly_past" if clause.has("pass past") or (clause.has("by") and _is_passing(clause)) else "go_to"
+
+
+def _is_passing(clause: Clause) -> bool:
+    """As "fly by the barn" is, and "go wait by the barn" and "I want you by the barn" are not."""
+    return (
+        clause.has("go") and not clause.has("hold") and not re.match("(i|we|be) ", clause.all("go")[0].text)
+    )
 
 
 def _circle(clause: Clause, landmark: str) -> Visit:
