@@ -1,15 +1,24 @@
 """Plans flown offline, in the embedded city."""
 
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import shapely
 
+from xfly_core.camera import Camera
 from xfly_core.geometry import CHUNK, MAX_STEP, MAX_TURN, controls_between, distance, wrap_angle
+from xfly_core.reasons import Fault
+from xfly_policy.checkpoint import folder_of
+from xfly_policy.language.plans import Visit
 from xfly_policy.mission.learned_decider import LearnedDecider
 from xfly_policy.mission.settings import PolicySettings
+from xfly_policy.steps.cockpit import Cockpit
+from xfly_policy.steps.guided import CityGuide
+from xfly_policy.steps.visual import fly_visit
+from xfly_policy.steps.vocabulary import Vocabulary
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import default_task
 from xfly_training.experts.arrival import ArrivalExpert
@@ -151,6 +160,30 @@ def test_shipped_looks_round_for_a_landmark_behind_it(shipped, task):
     start = task.poses[-20] + [0, 0, 0, math.pi]
     flown = shipped.fly(replace(task, instruction=f"Fly to the {task.legs[-1].landmark}.", poses=start[None]))
     assert not flown.reason and distance(flown.path[-1], task.goal) < 20
+
+
+@pytest.mark.parametrize("camera", [Camera(fov=40), Camera(pitch=60)])
+def test_a_camera_far_from_its_training_refuses_a_visual_mission_before_any_motion(shipped, task, camera):
+    flown = shipped.fly(replace(task, instruction="Climb 5 m, then fly to the red building.", camera=camera))
+    assert (flown.reason.name, len(flown.path)) == ("camera_unsuited", 1)
+    assert not shipped.fly(replace(task, instruction="Climb 5 m", camera=camera)).reason
+
+
+@pytest.mark.parametrize("bearing", [None, 30.0])
+@pytest.mark.parametrize(("closer", "reason"), [(3.0, ""), (-5.0, "not_found")])
+def test_a_doubtful_sighting_is_an_arrival_only_if_a_closer_look_bears_it_out(bearing, closer, reason):
+    expert, start = ArrivalExpert(), np.zeros(4)
+    expert.route = np.linspace(start, [72, 0, 0, 0], 25)
+    cockpit = Cockpit([start], start, lambda: None, lambda: 0.0)
+    vocabulary = Vocabulary.beside(folder_of("shipped"))
+    guide = CityGuide(vocabulary, lambda *_: (0.0, closer if cockpit.pose[0] else vocabulary.faint + 0.1))
+    with pytest.raises(Fault, match=reason) if reason else nullcontext():
+        for proposal in fly_visit(
+            cockpit, expert, guide, Visit("go_to", "red building", bearing), turned=True
+        ):
+            cockpit.executed = proposal.poses
+            cockpit.path.extend(proposal.poses)
+    assert cockpit.pose[0] == 72
 
 
 def test_shipped_gives_up_where_it_is_and_refuses_what_it_cannot_know(shipped, task):

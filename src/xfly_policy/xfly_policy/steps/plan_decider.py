@@ -17,9 +17,11 @@ from xfly_policy.mission.decider import Decider, Proposal
 from xfly_policy.steps import courses
 from xfly_policy.steps.cockpit import Cockpit, Flying, Look
 from xfly_policy.steps.exact import fly_course, hold, hover, settle
+from xfly_policy.steps.guided import CityGuide
+from xfly_policy.steps.learned import fly_learned
 from xfly_policy.steps.manoeuvres import depth_points, needs_depth
-from xfly_policy.steps.visual import CityGuide, fly_learned, fly_visit
-from xfly_policy.steps.vocabulary import Vocabulary
+from xfly_policy.steps.visual import fly_visit
+from xfly_policy.steps.vocabulary import TURNS, Vocabulary
 
 MOVED_AWAY = 12.0  # metres from the end of a flight: someone else has flown the vehicle since
 
@@ -27,6 +29,14 @@ MOVED_AWAY = 12.0  # metres from the end of a flight: someone else has flown the
 def _is_measured(step: Step) -> bool:
     """Whether a step leaves nothing for a checkpoint to have learnt."""
     return not isinstance(step, Visit) and not (isinstance(step, Turn) and step.rough)
+
+
+def _with_its_turn(steps: Sequence[Step]) -> Visit | None:
+    """For "turn left and fly to the barn" as one step, in which the landmark decides how far to turn."""
+    match steps:
+        case [Turn(degrees, rough=True), Visit(bearing=None) as visit] if degrees in TURNS:
+            return replace(visit, bearing=degrees)
+    return None
 
 
 def _guide_for(learned: Decider, checkpoint: Path) -> CityGuide | None:
@@ -84,14 +94,18 @@ class PlanDecider:
             yield last
 
     def _fly_steps(self) -> Flying:
-        cockpit, steps = self._cockpit, self._steps
+        cockpit, steps = self._cockpit, list(self._steps)
         self._label = f"1/{len(steps)}: {steps[0]}"
+        if any(isinstance(step, Visit) for step in steps) and hasattr(self._learned, "check_camera"):
+            self._learned.check_camera(cockpit.camera)
         if any(isinstance(step, Visit) and needs_depth(step) for step in steps):
             yield from depth_points(cockpit)  # refuse now, rather than at the landmark
         for index, step in enumerate(steps):
             self._label = f"{index + 1}/{len(steps)}: {step}"
             if isinstance(step, Hold):
                 yield from hold(cockpit, step.seconds)
+            elif self._guide and (visit := _with_its_turn(steps[index : index + 2])):
+                steps[index + 1] = visit
             elif isinstance(step, Visit):
                 turned = index > 0 and isinstance(steps[index - 1], Turn)
                 yield from fly_visit(cockpit, self._learned, self._guide, step, turned)

@@ -12,6 +12,9 @@ from xfly_core.reasons import Fault
 from xfly_policy.language.plans import Visit
 
 FILE = "vocabulary.json"
+# The bearings that rough words give, in degrees, and how its training words them.
+TURNS = {30.0: "slightly left", 45.0: "slightly left", 90.0: "left"}
+TURNS |= {-30.0: "slightly right", -45.0: "slightly right", -90.0: "right"}
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,11 @@ class Vocabulary:
     adjectives: list[str]  # before it
     details: list[str]  # after it
     synonyms: dict[str, str]  # phrases that it never met, and what to say instead
-    sure: float  # log odds of its `Spotter` above which it looks no further
-    seen: float  # above which the best of a look round is the landmark
-    faint: float  # and which are enough where the landmark was said to be
+    # Log odds of its `Spotter`.
+    faint: float  # worth flying to, where the landmark was said to be
+    directed: float  # the landmark, there; and worth flying to straight ahead, if nothing was said
+    ahead: float  # the landmark, straight ahead
+    seen: float  # the landmark, anywhere else
 
     @classmethod
     def beside(cls, checkpoint: Path) -> "Vocabulary | None":
@@ -42,9 +47,10 @@ class Vocabulary:
         )
 
     def instruction(self, visit: Visit) -> str:
-        """For a landmark that is straight ahead."""
-        verbs = {"up": "Climb and fly", "down": "Descend and fly", None: "Fly"}[visit.climb]
-        return f"{verbs} to the {self.familiar(visit.landmark)}."
+        """For a landmark that is straight ahead, or at one of the bearings of `TURNS`."""
+        turn = f"turn {TURNS[visit.bearing]}, " if visit.bearing else ""
+        verbs = {"up": "climb and fly", "down": "descend and fly", None: "fly"}[visit.climb]
+        return f"{turn}{verbs} to the {self.familiar(visit.landmark)}.".capitalize()
 
     def familiar(self, landmark: str) -> str:
         for phrase, synonym in self.synonyms.items():
