@@ -3,6 +3,11 @@
 import numpy as np
 
 
+def sigmoid(logit: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-logit))
+
+
 def first_stop(stop_probability: np.ndarray) -> np.ndarray:
     """(..., D) chances of STOP to (..., D + 1) chances of first stopping there, or last, of never."""
     ones = np.ones((*stop_probability.shape[:-1], 1))

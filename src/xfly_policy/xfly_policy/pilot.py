@@ -11,7 +11,7 @@ import numpy as np
 
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK, CONTROL_BUDGET, poses_after, rotate
-from xfly_core.stopping import has_stopped
+from xfly_core.stopping import has_stopped, sigmoid
 from xfly_policy.base_policy import Array, BasePolicy, Cache, Prediction, Sampler
 from xfly_policy.model.motion import keyframe_steps, pack_motion
 
@@ -118,9 +118,9 @@ class Pilot:
         stop_logit = predicted.stop_logit.astype(float)
         absent = np.zeros(len(here))
         if predicted.give_up_logit is not None:
-            absent = _sigmoid(predicted.give_up_logit.astype(float)) * may_end
+            absent = sigmoid(predicted.give_up_logit.astype(float)) * may_end
         gave_up = absent > self.policy.config.give_up_above
-        stop_probability = _sigmoid(stop_logit + self.policy.config.stop_bias) * may_end
+        stop_probability = sigmoid(stop_logit + self.policy.config.stop_bias) * may_end
         self.still_flying = self.still_flying * (1 - stop_probability * ~gave_up)
         landmark = None
         if predicted.landmark is not None:
@@ -136,8 +136,3 @@ class Pilot:
             absent,
             landmark,
         )
-
-
-def _sigmoid(logit: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-logit))

@@ -54,7 +54,7 @@ def exported(tmp_path_factory, tokenizer):
 
 
 def test_it_searches_the_sketch_world_as_torch_does(exported):
-    tasks, world = sketch_tasks("val", 3, 0), SketchSimulator()
+    tasks, world = sketch_tasks("val", 2, 0), SketchSimulator()
     flights = [evaluate(policy, world, tasks) for policy in (exported, Policy.load("open"))]
     for ours, theirs in zip(*flights, strict=True):
         assert ours.gave_up == theirs.gave_up

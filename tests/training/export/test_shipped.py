@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from training.data.bags import Imported
+from training.data.routes import route, write_annotations, write_pngs
 from xfly_core import cli
 from xfly_core.errors import InputError
 from xfly_policy import checkpoint
@@ -20,6 +22,8 @@ from xfly_policy.policy import Policy
 from xfly_sim_bridge.embedded.simulator import EmbeddedSimulator
 from xfly_sim_bridge.embedded.splits import make_tasks
 from xfly_training.bench.onboard import FLIGHT_ONLY
+from xfly_training.data.recorded import Recordings
+from xfly_training.data.scoring import score_recordings
 from xfly_training.evaluation import evaluate
 from xfly_training.export.checking import check, fly_examples
 
@@ -56,6 +60,15 @@ def test_it_flies_a_batch_of_routes_as_torch_does(folder, shipped):
     for ours, theirs in zip(*flights, strict=True):
         np.testing.assert_allclose(ours.track[:17], theirs.track[:17], atol=0.3)
         assert ours.stop_probability.argmax() == theirs.stop_probability.argmax()
+
+
+def test_it_scores_recorded_flights_as_torch_does(folder, shipped, tmp_path):
+    record, _ = route()
+    write_pngs(tmp_path, record)
+    recordings = Recordings([Imported(tmp_path, write_annotations(tmp_path, [record])).out])
+    ours, theirs = (score_recordings(policy, recordings, k=4) for policy in (load_policy(folder), shipped))
+    for name in "decisions", "control_error", "endpoint_error", "stop_never":
+        assert ours[name] == pytest.approx(theirs[name], rel=0.02, abs=0.01)
 
 
 def test_an_export_that_decides_otherwise_fails_its_check(folder, shipped, monkeypatch):

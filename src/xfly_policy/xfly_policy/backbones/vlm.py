@@ -19,6 +19,7 @@ from xfly_policy.backbones.loading import Parts, load_parts
 from xfly_policy.config import MAX_INSTRUCTION_TOKENS, BackboneConfig
 from xfly_policy.runtime.acceleration import Accelerator
 from xfly_policy.runtime.devices import to_device
+from xfly_policy.runtime.kernel_cache import keep_kernels
 
 AT_ONCE = 16  # frames or prompts in one pass: enough to fill a GPU, in 1.5 GB at the paper's size
 
@@ -32,6 +33,8 @@ class Vlm(Backbone):
     def __init__(self, config: BackboneConfig, device: torch.device, parts: Parts | None = None) -> None:
         """Given `parts`, take those over in place of loading the model that the config names."""
         super().__init__(config, device)
+        if device.type == "cuda":
+            keep_kernels()
         if parts:
             decoder = parts.model.get_decoder()
             del decoder.layers[layers_needed(config.layer, len(decoder.layers)) :]

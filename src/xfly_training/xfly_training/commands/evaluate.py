@@ -138,13 +138,13 @@ def _report(options: EvalOptions, path: Path, tasks: list[Task], flights: dict[s
 def _score_data(options: EvalOptions) -> int:
     require(not options.tasks, "give --tasks or --data, not both")
     require(options.policy == "checkpoint", f"--data scores a checkpoint, not --policy {options.policy}")
-    from xfly_policy.policy import Policy
+    from xfly_policy.base_policy import load_policy
     from xfly_training.data.recorded import Recordings
     from xfly_training.data.scoring import score_recordings, table
     from xfly_training.engine.progress import progress_bars
 
     recordings = Recordings(options.data)
-    policy = Policy.load(options.chosen_checkpoint, options.device)
+    policy = load_policy(options.chosen_checkpoint, options.device)
     with progress_bars() as show:
         summary = score_recordings(
             policy,

@@ -5,16 +5,20 @@ The policy is shown the recorded frames and motion, so its errors do not add up 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
 
 from xfly_core.geometry import CHUNK, distance, poses_after, wrap_angle
-from xfly_core.stopping import first_stop
+from xfly_core.stopping import first_stop, sigmoid
+from xfly_policy.base_policy import BasePolicy
+from xfly_policy.model.motion import keyframe_steps, pack_motion
 from xfly_policy.policy import Policy
 from xfly_training.data.batches import predict
-from xfly_training.data.recorded import Recordings, Run
+from xfly_training.data.recorded import DecodedRun, Recordings, Run
+from xfly_training.data.samples import Routes, expert_chunks
 from xfly_training.data.training_set import Episode
 
 CONTROL_ERRORS = ("control_error", "yaw_error", "endpoint_error")  # metres, degrees, metres
@@ -23,7 +27,7 @@ _Decision = tuple[int, int, float, np.ndarray]  # episode, step, chance of STOP,
 
 
 def score_recordings(
-    policy: Policy,
+    policy: BasePolicy,
     recordings: Recordings,
     k: int = CHUNK,
     seed: int = 0,
@@ -68,15 +72,39 @@ def _anchors(episode: Episode, k: int) -> list[int]:
     return steps
 
 
-def _decisions(policy: Policy, recordings: Recordings, k: int, seed: int) -> Iterator[_Decision]:
+def _decisions(policy: BasePolicy, recordings: Recordings, k: int, seed: int) -> Iterator[_Decision]:
     points = ((i, step) for i in range(len(recordings)) for step in _anchors(recordings.episode(i), k))
     while batch := list(islice(points, min(policy.flights_at_once, 256))):
-        windows = recordings.windows([Run(index, np.array([step])) for index, step in batch], policy)
-        noise = [np.random.default_rng([seed, *point]).standard_normal((CHUNK, 4)) for point in batch]
-        controls, chances = predict(policy, windows, np.array(noise))
-        errors = control_errors(controls, windows.controls)
+        runs = [Run(index, np.array([step])) for index, step in batch]
+        noise = np.array(
+            [np.random.default_rng([seed, *point]).standard_normal((CHUNK, 4)) for point in batch]
+        )
+        if isinstance(policy, Policy):
+            windows = recordings.windows(runs, policy)
+            controls, chances = predict(policy, windows, noise)
+            recorded = windows.controls
+        else:
+            decided = map(partial(_decide_alone, policy), recordings.decode(runs, policy.config), noise)
+            controls, chances, recorded = map(np.concatenate, zip(*decided, strict=True))
+        errors = control_errors(controls, recorded)
         for (index, step), chance, error in zip(batch, chances, errors, strict=True):
             yield index, step, chance, error
+
+
+def _decide_alone(policy: BasePolicy, window: DecodedRun, noise: np.ndarray) -> tuple[np.ndarray, ...]:
+    """`predict` for an export, which takes no training batch: controls, chance of STOP, recorded controls."""
+    steps, task, config = window.run.steps, window.episode.task, policy.config
+    tokens, tracks = policy.tokenize([task.instruction]), Routes([task]).poses
+    frames = policy.look(policy.prepare(window.rgb, task.camera), tokens * len(window.rgb))[:, None]
+    taken, counts = keyframe_steps(steps, config)
+    _, cache = policy.refresh(tokens, list(frames[1 : 1 + counts[0]]))
+    predicted = policy.infer(frames[0], cache, pack_motion(tracks, steps, taken, config), noise[None], None)
+    chance = sigmoid(predicted.stop_logit.astype(float)) * (steps > 0)
+    return (
+        predicted.chunk * np.array(config.control_scale),
+        chance,
+        expert_chunks(tracks, np.zeros(1, int), steps),
+    )
 
 
 def control_errors(controls: np.ndarray, recorded: np.ndarray) -> np.ndarray:
