@@ -82,4 +82,4 @@ def main(scene: str, landmarks: str, folder: Path, counts: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]), [*map(int, sys.argv[4:])] or [25, 50, 100])
+    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]), [*map(int, sys.argv[4:])] or [20, 50])
