@@ -15,7 +15,7 @@ ACTION_SERVER = "xfly_policy.ros.action_node"
 
 
 def start(context: LaunchContext) -> list[Node]:
-    graph = read_graph(context, Graph)
+    graph = read_graph(context, Graph, others=["rviz"])
     nodes = graph.nodes()
     if find_spec("xfly_interfaces"):  # `colcon build` makes it
         nodes.append(graph.node(ACTION_SERVER, {}))

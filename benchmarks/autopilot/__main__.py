@@ -2,6 +2,7 @@
 
 python benchmarks/autopilot                       # PX4 on its usual ports; about 30 minutes
 python benchmarks/autopilot --link tcp:127.0.0.1:5760 --station tcp:127.0.0.1:5762      # ArduPilot
+python benchmarks/autopilot --autopilot px4       # PX4 on its own topics, through a running agent
 
 It arms the vehicle, changes its mode and sets the parameters of docs/autopilots.md, so it refuses an
 autopilot that does not show itself to be simulated.
@@ -20,6 +21,7 @@ import tyro
 from airfield import HEIGHT, LOWEST, Outcome, airfield
 from ground_station import GroundStation
 
+from xfly_core.errors import InputError
 from xfly_core.tasks import Split
 from xfly_policy.autopilot.mavlink import ARDUPILOT, PX4
 from xfly_policy.autopilot.settings import DEFAULT_LINK
@@ -38,8 +40,9 @@ Part = Literal["default", "missions", "faults"]
 
 @dataclass(frozen=True)
 class Options:
+    autopilot: Literal["mavlink", "px4"] = "mavlink"
     link: str = DEFAULT_LINK
-    """The autopilot's address for X-Fly."""
+    """The autopilot's address for X-Fly, with `mavlink`."""
     station: str = "udpin:127.0.0.1:14550"
     """Its address for a ground station, which this benchmark plays."""
     count: int = 30
@@ -98,9 +101,9 @@ class Benchmark:
                 self.judge(f"{end.name} at {speed:g} m/s: {text}", end.as_documented)
 
     def graph(self, speed: float) -> Graph:
-        return Graph(
-            autopilot="mavlink", link=self.options.link, sitl=True, cruise_speed=speed, camera_height=224
-        )
+        autopilot = self.options.autopilot
+        link = self.options.link if autopilot == "mavlink" else None
+        return Graph(autopilot=autopilot, link=link, sitl=True, cruise_speed=speed, camera_height=224)
 
     def note(self, outcome, **labels):
         self.rows.append(asdict(outcome) | labels)
@@ -116,6 +119,7 @@ class Benchmark:
 
 def main(options: Options) -> int:
     os.environ.setdefault("ROS_DOMAIN_ID", "71")
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     benchmark = Benchmark(options)
     parts = {"default": benchmark.default_mission, "missions": benchmark.missions, "faults": benchmark.faults}
     for part in options.parts:
@@ -124,4 +128,7 @@ def main(options: Options) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(tyro.cli(Options)))
+    try:
+        sys.exit(main(tyro.cli(Options)))
+    except InputError as error:
+        sys.exit(str(error))

@@ -10,8 +10,9 @@ from itertools import pairwise
 
 import numpy as np
 from ground_station import GroundStation
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
+from xfly_core.errors import require
 from xfly_core.geometry import SUCCESS_RADIUS, distance
 from xfly_core.missions import SECOND, Chunk
 from xfly_core.processes import started
@@ -62,6 +63,17 @@ class Airfield:
         self._abort = monitor.node.create_client(Trigger, topics.ABORT_SERVICE)
         self.until(lambda: monitor.status.reason.name == "idle" and self._reset.get_subscription_count())
         self.until(lambda: monitor.pose is not None and self._abort.service_is_ready())
+        if station and not graph.harmless:
+            self._enable(station)
+
+    def _enable(self, station: GroundStation) -> None:
+        """Only the ground station has seen that the vehicle is simulated, so it must be the same one."""
+        self.wait(1)
+        same = distance(self.monitor.pose, station.estimate.pose) < 1
+        require(same, "the graph's vehicle is not the one that the ground station sees")
+        enable = self.monitor.node.create_client(SetBool, topics.ENABLE_SERVICE)
+        self.until(enable.service_is_ready)
+        self.until(enable.call_async(SetBool.Request(data=True)).done)
 
     def spin(self) -> None:
         monitor = self.monitor

@@ -90,6 +90,21 @@ def test_the_instruction_reaches_the_policy_letter_for_letter(probe, instruction
 
 
 @needs_launch
+@pytest.mark.parametrize(
+    ("argument", "words"),
+    [
+        ("fence_radius:=30", "set it under `/**/follower` in a params_file"),
+        ("cruise_sped:=2", "did you mean cruise_speed?"),
+        ("cruise_speed:=fast", "must be of type float"),
+    ],
+)
+def test_a_bad_launch_argument_is_refused_by_name(argument, words):
+    command = ["ros2", "launch", LAUNCH / "fly.launch.py", argument]
+    answer = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
+    assert answer.returncode == 1 and words in answer.stdout + answer.stderr
+
+
+@needs_launch
 def test_a_launched_graph_flies_in_its_namespace_and_ends_on_ctrl_c(probe):
     near = probe.add_node("probe", "drone")
     statuses, chunks = probe.record(topics.STATUS, read_status, near), probe.record(topics.CHUNK, node=near)

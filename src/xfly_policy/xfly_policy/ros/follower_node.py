@@ -2,7 +2,6 @@
 
 import sys
 import traceback
-from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -26,14 +25,13 @@ from xfly_policy.ros.inputs import PoseInput, pose_topic, subscribe_to_instructi
 
 PROGRESS_PERIOD = SECOND // 10
 DIAGNOSTICS_PERIOD = SECOND // 2
-POSE_QUEUE = 5  # a starved follower skips poses; with a long queue it would find them all late
 
 
 class FollowerNode(Node):
     def __init__(self) -> None:
         super().__init__("follower")
         settings = declare(self, FollowerSettings)
-        pose = replace(pose_topic(settings.use_odometry), depth=POSE_QUEUE)
+        pose = pose_topic(settings.use_odometry)
         self._senses = senses = FollowerSenses(
             settings, *map(self.resolve_topic_name, (pose.name, topics.DEPTH.name))
         )

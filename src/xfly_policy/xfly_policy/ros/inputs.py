@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from xfly_policy.sensing.transform_tree import TransformTree
 from xfly_policy.sensing.watchdog import Watchdog
 
 TELLS_ARRIVAL = hasattr(Subscription, "CallbackType")  # since Iron
+POSE_QUEUE = 5  # a starved node skips poses; with a long queue it would find them all late
 
 
 def pose_topic(use_odometry: bool) -> topics.Topic:
@@ -39,7 +41,7 @@ class PoseInput:
     ) -> None:
         self.frames = Axes()  # in which they come
         self._node, self._watchdog, self._optics, self._on_pose = node, watchdog, optics, on_pose
-        topic.subscribe(node, self._on_message)
+        replace(topic, depth=POSE_QUEUE).subscribe(node, self._on_message)
 
     def _on_message(self, message: Any) -> None:
         try:

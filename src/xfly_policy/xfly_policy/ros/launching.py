@@ -4,7 +4,9 @@ import os
 import sys
 from collections.abc import Iterable
 from dataclasses import Field, fields, replace
+from difflib import get_close_matches
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,8 +17,10 @@ from launch_ros.actions import Node
 from xfly_core.errors import InputError, require
 from xfly_core.options import World, WorldParameters
 from xfly_core.processes import NodeProcess
+from xfly_policy.parameter_file import NODES, parameters_of
 
 WORLD_ARGUMENTS = [entry.name for entry in fields(WorldParameters)]
+OF_ANY_LAUNCH = {"launch-prefix", "launch-prefix-filter", "sigterm_timeout", "sigkill_timeout", "emulate_tty"}
 Kind = TypeVar("Kind", bound=World)  # whose further fields are all `setting`s
 
 
@@ -29,8 +33,13 @@ def declare_arguments(kind: type[World]) -> list[DeclareLaunchArgument]:
     ]
 
 
-def read_graph(context: LaunchContext, kind: type[Kind]) -> Kind:
-    """The arguments are read as the text that was typed. None passes through YAML."""
+def read_graph(context: LaunchContext, kind: type[Kind], others: Iterable[str] = ()) -> Kind:
+    """The arguments are read as the text that was typed. None passes through YAML.
+
+    `others` are the launch file's further arguments.
+    """
+    if not _is_included(context):
+        _refuse_unknown(context.argv, {*(argument.name for argument in declare_arguments(kind)), *others})
     given = context.launch_configurations
     return kind(
         **{
@@ -56,6 +65,25 @@ def node_actions(nodes: Iterable[NodeProcess], end_together: bool) -> list[Node]
         )
         for node in nodes
     ]
+
+
+def _is_included(context: LaunchContext) -> bool:
+    """By another launch file, whose own arguments may be anything."""
+    file = Path(context.locals.current_launch_file_path)
+    return not any(
+        os.path.abspath(word) == str(file) or (word == file.name and package.startswith("xfly_"))
+        for package, word in pairwise(sys.argv)
+    )
+
+
+def _refuse_unknown(arguments: Iterable[str], known: set[str]) -> None:
+    """`ros2 launch` would ignore them, even `fence_radius:=30`."""
+    for name in sorted({argument.partition(":=")[0] for argument in arguments} - known - OF_ANY_LAUNCH):
+        hints = [
+            f"set it under `/**/{node}` in a params_file" for node in NODES if name in parameters_of(node)
+        ]
+        hints += [f"did you mean {close}?" for close in get_close_matches(name, known, 1)]
+        raise InputError("; ".join([f"{name} is no launch argument", *hints[:1]]))
 
 
 def _settings(kind: type[World]) -> list[Field]:
