@@ -40,6 +40,7 @@ class Outcome:
     holds: list[str]
     path_error: float  # the greatest, in metres
     top_speed: float  # m/s
+    top_estimated_speed: float
 
 
 class Airfield:
@@ -48,7 +49,7 @@ class Airfield:
     ) -> None:
         self.monitor, self.station = monitor, station
         self.track: dict[int, np.ndarray] = {}  # the present mission's poses, by stamp
-        self._top_speed, self._holds = 0.0, set()
+        self._top_speeds, self._holds = np.zeros(2), set()  # the true speed, and the estimated
         self._log = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self.processes: dict[str, subprocess.Popen] = {}
         for node in graph.nodes():
@@ -85,7 +86,7 @@ class Airfield:
         self.track[monitor.time] = monitor.pose
         if self.station:
             self.station.listen()
-            self._top_speed = max(self._top_speed, self.station.speed)
+            self._top_speeds = np.maximum(self._top_speeds, (self.station.true_speed, self.station.speed))
 
     def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -113,7 +114,7 @@ class Airfield:
         self._reset.publish(messages.pose_message(task.start, 0, task.scene))
         self.until(lambda: distance(monitor.place, task.start) < 2 and not monitor.collided)
         self.wait(0.5)
-        self.track, self._top_speed, self._holds = {}, 0.0, set()
+        self.track, self._top_speeds, self._holds = {}, np.zeros(2), set()
         self.wait(0.2)
         self._request.publish(messages.request_message(mission, task.instruction))
         self.until(lambda: monitor.status.mission == mission)
@@ -129,7 +130,7 @@ class Airfield:
         success = ending == "stop" and bool(distance(monitor.place, task.goal) < SUCCESS_RADIUS)
         error = path_error(chunks, self.track)
         outcome = Outcome(
-            task.name, str(ending), success, seconds, sorted(self._holds), error, self._top_speed
+            task.name, str(ending), success, seconds, sorted(self._holds), error, *self._top_speeds.tolist()
         )
         if not monitor.status.ended:
             self.abort()

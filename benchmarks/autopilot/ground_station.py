@@ -37,6 +37,12 @@ class GroundStation(MavlinkLink):
     def speed(self) -> float:
         return math.hypot(*self.estimate.velocity)
 
+    @property
+    def true_speed(self) -> float:
+        """PX4's estimate is off by up to 0.5 m/s. ArduPilot's ground truth has no velocity."""
+        truth = self._latest.get(mavlink.MAVLINK_MSG_ID_HIL_STATE_QUATERNION)
+        return math.hypot(truth.vx, truth.vy, truth.vz) / 100 if truth else self.speed
+
     def listen(self) -> None:
         self.estimate = self.exchange(0, time.monotonic()) or self.estimate
 

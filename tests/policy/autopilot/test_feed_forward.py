@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from transforms3d.euler import euler2mat, euler2quat
 
-from policy.follower.rig import FORWARD, LEFT, PX4_LINK, STRAIGHT, Rig, Vehicle
+from policy.follower.rig import FORWARD, LEFT, PX4_LINK, START, STRAIGHT, Rig, Vehicle
 from xfly_core.frames import Axes
 from xfly_core.missions import SECOND, Reference
 from xfly_policy.autopilot.drag import TYPICAL, Drag
@@ -40,6 +40,13 @@ def test_drag_is_learned_in_one_chunk_and_wind_is_not_taken_for_it(drag, wind):
     for controls in (STRAIGHT, [LEFT] * 3 + [FORWARD] * 5):
         rig.begin().fly(controls)
         assert rig.vehicle.feed_forward.drag.coefficient == pytest.approx(drag, abs=0.15)
+
+
+@pytest.mark.parametrize(("linked", "offset"), [(False, -0.6 / 0.95), (True, 0)])
+def test_a_bias_in_the_estimated_velocity_takes_only_an_unlinked_px4_off_its_hold(linked, offset):
+    rig = Rig(Vehicle(px4=True, linked=linked, velocity_bias=(0, 0.6, 0)))
+    rig.run(15)
+    assert rig.vehicle.pose[1] - START[1] == pytest.approx(offset, abs=0.03)
 
 
 def test_noise_and_gaps_at_a_hover_teach_nothing():

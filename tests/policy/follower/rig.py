@@ -40,6 +40,7 @@ class Vehicle:
     px4: bool = False
     linked: bool = False
     drag: float = DRAG
+    velocity_bias: tuple = (0.0, 0.0, 0.0)  # of PX4's estimator
 
     def __post_init__(self):
         self.controller, self.feed_forward, self.time = Px4Controller(self.drag), FeedForward(), 0
@@ -68,13 +69,14 @@ class Vehicle:
                 sent.acceleration,
             )
             turn = YAW_GAIN * math.remainder(setpoint[3] - self.pose[3], math.tau) + velocity[3]
-        self.controller.step(wanted, push, np.array(self.wind), dt)
+        self.controller.step(wanted - self.velocity_bias, push, np.array(self.wind), dt)
         self.velocity = self.controller.velocity
         self.pose = self.pose + np.array([*self.velocity, turn]) * dt
         self.time += round(dt * SECOND)
         if self.linked:
             pitch, roll = lean(self.controller.thrust, self.pose[3])
-            self.feed_forward.drag.add(Estimate(self.time, self.pose, pitch, roll, self.velocity))
+            estimated = self.velocity + self.velocity_bias
+            self.feed_forward.learn(Estimate(self.time, self.pose, pitch, roll, estimated))
 
 
 class Rig:

@@ -171,6 +171,17 @@ def test_a_program_may_ask_for_the_same_thing_twice():
     assert crew.metres_in(4) > 5
 
 
+def test_a_program_may_ask_for_what_an_aborted_stream_has_repeated():
+    crew = Crew()
+    for _ in range(3):
+        crew.publish("Go")
+        crew.run(1)
+    crew.abort()
+    crew.request("Go")
+    crew.run(1)
+    assert crew.outcome == ("flying", "")
+
+
 @pytest.mark.parametrize("words", ["stop", "STOP!", "hover here", "hold position"])
 @pytest.mark.parametrize("policy", ["deciding", "hung"])
 def test_words_to_stop_hold_at_once_whatever_the_policy_does(words, policy):

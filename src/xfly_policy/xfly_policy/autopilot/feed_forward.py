@@ -9,6 +9,8 @@ import numpy as np
 
 from xfly_core.missions import SECOND, Reference
 from xfly_policy.autopilot.drag import Drag
+from xfly_policy.autopilot.frames import Estimate
+from xfly_policy.autopilot.velocity_bias import VelocityBias
 
 LEAN_TIME = 0.15  # seconds that a multirotor takes to lean: one over MC_PITCH_P
 LEVEL = np.array([1.0, 1.0, 0.0])
@@ -16,9 +18,18 @@ LEVEL = np.array([1.0, 1.0, 0.0])
 
 class FeedForward:
     def __init__(self) -> None:
-        self.drag = Drag()
+        self.drag, self._bias = Drag(), VelocityBias()
         self._stamp = 0
         self._velocity = np.zeros(3)  # level, as a vehicle can follow it
+
+    def learn(self, estimate: Estimate) -> None:
+        self.drag.add(estimate)
+        self._bias.add(estimate)
+
+    def interrupt(self) -> None:
+        """The next estimate does not continue the last."""
+        self.drag.interrupt()
+        self._bias.forget()
 
     def shape(self, reference: Reference, stamp: int) -> Reference:
         """Add drag to the acceleration, and hold the place and the velocity back by the time of a lean.
@@ -33,6 +44,6 @@ class FeedForward:
         return replace(
             reference,
             pose=reference.pose - np.append(self._velocity * LEAN_TIME, 0),
-            velocity=reference.velocity + np.append(self._velocity - wanted, 0),
+            velocity=reference.velocity + np.append(self._velocity - wanted + self._bias.value, 0),
             acceleration=reference.acceleration + self.drag.coefficient * wanted,
         )

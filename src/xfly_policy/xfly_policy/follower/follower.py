@@ -49,6 +49,7 @@ class Follower:
         self._autopilot: AutopilotState | None = None
         self._mission = MissionRecord.before_any(settings, started=wall())
         self._spent: deque[str] = deque(maxlen=100)  # missions that were taken up or refused
+        self._requested: deque[str] = deque(maxlen=100)  # and those that a program has asked for by id
         self._repeats = Repeats()
         self._flight: ChunkFlight | None = None
         self._pending: Chunk | None = None
@@ -92,7 +93,9 @@ class Follower:
 
     def add_instruction(self, text: str, asked: int, mission: str = "") -> None:
         """Words to stop are heard here too, whatever the policy does. So are repeats, which outlive it."""
-        if not mission:
+        if mission:
+            self._requested.append(mission)
+        else:
             self._repeats.note(text, asked, self._mission.open and text == self._mission.instruction)
         if means_stop(text) and mission not in self._spent:
             self.cancel(TOLD_TO_STOP, until=asked)
@@ -183,7 +186,8 @@ class Follower:
         if self._mission.open:
             self._halt()
         self._mission = self._mission.next(status.mission, status.instruction)
-        if self._repeats.repeated_since(status.instruction, self.progress.cancelled, self._wall()):
+        repeat = self._repeats.repeated_since(status.instruction, self.progress.cancelled, self._wall())
+        if repeat and status.mission not in self._requested:
             self.abort(self.progress.canceller)
 
     def _watch_clocks(self, elapsed: float) -> None:

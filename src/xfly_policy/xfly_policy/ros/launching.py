@@ -71,7 +71,8 @@ def _is_included(context: LaunchContext) -> bool:
     """By another launch file, whose own arguments may be anything."""
     file = Path(context.locals.current_launch_file_path)
     return not any(
-        os.path.abspath(word) == str(file) or (word == file.name and package.startswith("xfly_"))
+        os.path.realpath(word) == os.path.realpath(file)
+        or (word == file.name and package.startswith("xfly_"))
         for package, word in pairwise(sys.argv)
     )
 

@@ -50,8 +50,10 @@ class LinkNode(Node, ABC):
         self._poses.publish(
             messages.pose_message(estimate.pose, estimate.stamp, FRAME, estimate.pitch, estimate.roll)
         )
-        if not state.reason:
-            self._feed_forward.drag.add(estimate)
+        if state.reason:
+            self._feed_forward.interrupt()
+        elif self.is_px4():
+            self._feed_forward.learn(estimate)
 
     def recover(self, error: Exception) -> None:
         """The vehicle needs its setpoints whatever has gone wrong."""
@@ -67,7 +69,7 @@ class LinkNode(Node, ABC):
             self.get_logger().info(state.reason or f"the autopilot obeys setpoints in {state.mode}")
         if state.resets != self._reported.resets:
             self._relay.note_reset()
-            self._feed_forward.drag.interrupt()
+            self._feed_forward.interrupt()
         self._reported = state
         self._states.publish(messages.autopilot_message(state, self.time()))
 
