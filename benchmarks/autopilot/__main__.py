@@ -1,7 +1,7 @@
 """Missions and faults on a running PX4 or ArduCopter in software-in-the-loop. Exits 1 if a target is missed.
 
 python benchmarks/autopilot                       # PX4 on its usual ports; about 30 minutes
-python benchmarks/autopilot --link tcp:127.0.0.1:5760 --station tcp:127.0.0.1:5762      # ArduPilot
+python benchmarks/autopilot --link tcp:127.0.0.1:5762 --station tcp:127.0.0.1:5760      # ArduPilot
 python benchmarks/autopilot --autopilot px4       # PX4 on its own topics, through a running agent
 
 It arms the vehicle, changes its mode and sets the parameters of docs/autopilots.md, so it refuses an
@@ -33,7 +33,17 @@ from missions import evaluate
 
 PARAMETERS = {
     PX4: {"COM_OBL_RC_ACT": 5},
-    ARDUPILOT: {"GUID_TIMEOUT": 0.5, "WPNAV_SPEED": 1000, "WPNAV_ACCEL": 400, "WPNAV_SPEED_UP": 300},
+    ARDUPILOT: {
+        "GUID_TIMEOUT": 0.5,
+        "WPNAV_SPEED": 1000,
+        "WPNAV_ACCEL": 400,
+        "WPNAV_SPEED_UP": 300,
+        "WPNAV_ACCEL_Z": 400,
+        "PSC_JERK_XY": 20,
+        "PSC_JERK_Z": 20,
+        "ANGLE_MAX": 4500,
+        "PSC_VELXY_FF": 0.45,  # the drag of its simulated quadrotor
+    },
 }
 Part = Literal["default", "missions", "faults"]
 

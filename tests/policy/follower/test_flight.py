@@ -179,6 +179,17 @@ def test_with_feed_forward_px4_keeps_to_the_path_and_the_speed(speed, drag):
     assert 0.95 * speed < max(flown for *_, flown in rig.log) < 1.07 * speed
 
 
+def test_a_chunk_that_begins_a_little_higher_is_joined_gently():
+    rig = Rig().begin()
+    rig.fly(STRAIGHT)
+    chunk = rig.decide(STRAIGHT, latency=0.1)
+    chunk.poses[:, 2] += 0.4
+    rig.follower.add_chunk(chunk)
+    rig.until(lambda: rig.progress.chunk == chunk.stamp and rig.progress.completed == 8)
+    assert np.diff(rig.setpoints[:, 2]).max() / DT < 0.4
+    assert rig.setpoint[2] == pytest.approx(chunk.poses[-1, 2], abs=0.05)
+
+
 @pytest.mark.parametrize("latency", [0.1, 0.5, 1.0])
 def test_a_vehicle_that_is_still_braking_from_the_last_mission_is_not_taken_for_taken_over(latency):
     rig = Rig(Vehicle(**PX4_LINK, drag=0.2), cruise_speed=8).begin()

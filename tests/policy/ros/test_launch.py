@@ -96,6 +96,7 @@ def test_the_instruction_reaches_the_policy_letter_for_letter(probe, instruction
         ("fence_radius:=30", "set it under `/**/follower` in a params_file"),
         ("cruise_sped:=2", "did you mean cruise_speed?"),
         ("cruise_speed:=fast", "must be of type float"),
+        ("checkpoint:=/no/such/folder", "/no/such/folder"),
     ],
 )
 def test_a_bad_launch_argument_is_refused_by_name(argument, words):

@@ -15,6 +15,7 @@ from xfly_policy.sensing.depth import first_contact
 AT_REST = 0.3  # m/s of the setpoint
 NEAR = 0.3  # metres
 OFF_PATH = 1.0  # metres from the anchor, within which any new direction is taken up directly
+WANDER = 0.8  # metres beside the path, within which a cruise returns to it ever more gently
 TORN = 1.0  # metres by which the vehicle must overstretch the leash to count as flown away
 HOVER_ERROR = 0.8  # metres by which PX4 was seen to hover off its setpoint
 SETTLED = 0.3  # seconds of the setpoint's rest, after which a vehicle's own rest counts
@@ -119,7 +120,10 @@ class ChunkFlight:
         )
         aside = offset - ahead * direction
         distance = norm(aside)
-        sideways = approach_speed(distance, braking, gain=2 if plan.lengths[j] else 5)
+        gain = 2.0 if plan.lengths[j] else 5.0
+        if plan.passing[j]:  # a leaning vehicle that is jerked up onto a new chunk is also thrust forward
+            gain *= min(max(distance / WANDER, 0.3), 1)
+        sideways = approach_speed(distance, braking, gain)
         return direction * speed + aside * (sideways / max(distance, 1e-9))
 
     def _arc(self, j: int, position: np.ndarray) -> float:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from launch.actions import DeclareLaunchArgument, Shutdown
+from launch.events.process import ProcessExited
 from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 
@@ -61,10 +62,16 @@ def node_actions(nodes: Iterable[NodeProcess], end_together: bool) -> list[Node]
             arguments=["-m", node.module, *replace(node, namespace="").arguments()],
             additional_env=node.added_environment(),
             output="screen",
-            on_exit=Shutdown() if end_together else None,
+            on_exit=_end_all if end_together else None,
         )
         for node in nodes
     ]
+
+
+def _end_all(event: ProcessExited, context: LaunchContext) -> list[Shutdown]:
+    if event.returncode > 0 and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} has failed, as it says above")  # so `ros2 launch` fails too
+    return [Shutdown()]
 
 
 def _is_included(context: LaunchContext) -> bool:
