@@ -115,9 +115,10 @@ def test_a_launched_graph_flies_in_its_namespace_and_ends_on_ctrl_c(probe):
         "camera_height": 224,
         "params_file": LAUNCH / "fly.yaml",
     }
-    process = launch(probe, instruction=AWKWARD[0], **arguments)
+    instruction = "Head to the pink glass building."
+    process = launch(probe, instruction=instruction, **arguments)
     probe.until(lambda: len(chunks) >= 2)
-    assert {status.instruction for status in statuses} == {AWKWARD[0]}
+    assert {status.instruction for status in statuses} == {instruction}
     nodes = children_of(process)
     os.killpg(process.pid, signal.SIGINT)
     assert (
