@@ -11,7 +11,14 @@ from xfly_core.compiled import cached_njit
 def outer():
     return answer()
 """
-INNER = "from numba import njit\nfrom sample_kernels import values\n\n@njit\ndef answer():\n    return values.ANSWER\n"
+INNER = """
+from numba import njit
+from sample_kernels import values
+
+@njit
+def answer():
+    return values.ANSWER
+"""
 
 
 def test_it_is_used_until_any_imported_file_changes(tmp_path):

@@ -107,7 +107,7 @@ def test_a_broken_file_is_named(folder, name, damage, cause):
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        ("format", 4, "it has format 4, and this X-Fly reads 1 to 3; upgrade X-Fly"),
+        ("format", 3, "it has format 3, and this X-Fly reads 1 to 2; upgrade X-Fly"),
         ("format", "1", "it has format '1'"),
         ("network.experts", 4, "unknown field `network.experts`"),
         ("camera", GONE, "lacks the field `camera`"),

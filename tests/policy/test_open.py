@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from xfly_core.task_files import read_tasks
+from xfly_policy.base_policy import Prediction
 from xfly_policy.checkpoint import BUNDLED, read_config
 from xfly_policy.config import POLICIES
 from xfly_policy.language.planner import landmark_of
@@ -46,6 +47,22 @@ def test_it_reaches_plain_landmarks_and_gives_up_on_a_blank_view():
     assert [decision.gave_up[0] for decision in decisions] == [False] * 4 + [True]  # after looking all round
     assert not any(decision.stop[0] for decision in decisions)
     assert np.abs(pilot.tracks[0, :33, :3]).max() < 2
+
+
+@pytest.mark.parametrize(
+    ("forward", "best_match", "stop", "gave_up"),
+    [(0, 0.9, True, False), (1, 0.9, False, False), (0, 0.1, False, True), (1, 0.1, False, False)],
+)
+def test_a_doubtful_stop_counts_only_at_rest_and_on_something_like_the_thing(
+    monkeypatch, forward, best_match, stop, gave_up
+):
+    policy, chunk = Policy.load("open"), np.tile([forward, 0.0, 0.0, 0.0], (1, 8, 1))
+    predicted = Prediction(chunk, np.zeros(1), np.full(1, -5.0), np.ones((1, 3)), np.full(1, best_match))
+    monkeypatch.setattr(policy, "infer", lambda *inputs: predicted)
+    pilot = Pilot(policy, ["Fly to the barn."], np.zeros((1, 4)), [0])
+    pilot.advance(np.zeros((1, 8, 4)))
+    decision = pilot.decide(policy.prepare(np.zeros((1, 28, 28, 5), np.float32)))
+    assert (decision.stop[0], decision.gave_up[0]) == (stop, gave_up)
 
 
 def stands_out(task):

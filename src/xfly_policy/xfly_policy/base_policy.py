@@ -34,6 +34,7 @@ class Prediction(NamedTuple):
     stop_logit: np.ndarray  # (B,)
     give_up_logit: np.ndarray | None = None  # (B,)
     landmark: np.ndarray | None = None  # (B, 3): forward, left and radius, in metres
+    best_match: np.ndarray | None = None  # (B,)
 
 
 class BasePolicy(ABC):

@@ -14,24 +14,20 @@ from xfly_policy.config import PolicyConfig
 if TYPE_CHECKING:  # a config is read without torch
     from torch import Tensor
 
-FORMAT = 3
+FORMAT = 2
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 MANIFEST = "export.json"  # in an exported folder, which has graphs in place of the weights
 BUNDLED = {name: Path(__file__).with_name(name) for name in ("shipped", "open")}
 
 
 def _format_1_to_2(fields: dict[str, Any]) -> dict[str, Any]:
-    return {"reads": "instructions", "give_up_above": 0.5, "stop_bias": 0.0, **fields}
-
-
-def _format_2_to_3(fields: dict[str, Any]) -> dict[str, Any]:
     if isinstance(fields.get("network"), dict):
         fields["network"].setdefault("controller_time_ratio", 1)
-    return fields
+    return {"reads": "instructions", "give_up_above": 0.5, "least_match": 0.0, "hover_bias": 0.0, **fields}
 
 
 # Each turns the fields of `config.json` into the next format's, which must fly exactly as they did.
-MIGRATIONS = [_format_1_to_2, _format_2_to_3]
+MIGRATIONS = [_format_1_to_2]
 
 
 def folder_of(name: Path | str | None) -> Path:

@@ -86,7 +86,8 @@ class PolicyConfig:
     pitch_range: tuple[float, float] = (0.0, 0.0)
     reads: Literal["instructions", "steps"] = "instructions"  # whole, or one planned step at a time
     give_up_above: PositiveShare = 0.5  # the chance that the thing named is absent, if the policy searches
-    stop_bias: float = 0.0  # added to the STOP logit in flight, where that differs from the calibration
+    least_match: Share = 0.0  # it gives up, in place of STOP, if no map has matched so well
+    hover_bias: Size = 0.0  # added to the STOP logit where the chunk hovers, and taken from it elsewhere
     training: list[dict[str, Any]] = field(default_factory=list)  # one record per stage
 
 
@@ -139,6 +140,7 @@ POLICIES = {
         reads="steps",
         # Chosen on the `tune` sites, where the STOP head is less sure than in the sketch world.
         give_up_above=0.45,
-        stop_bias=2.2,
+        least_match=0.3,
+        hover_bias=1.5,
     ),
 }

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from xfly_core.errors import require
-from xfly_core.geometry import CHUNK, CONTROL_BUDGET, poses_after, rotate
+from xfly_core.geometry import CHUNK, CONTROL_BUDGET, distance, poses_after, rotate
 from xfly_core.stopping import has_stopped, sigmoid
 from xfly_policy.base_policy import Array, BasePolicy, Cache, Prediction, Sampler
 from xfly_policy.model.motion import keyframe_steps, pack_motion
+
+HOVER = 8.0  # metres: a chunk that ends nearer than this stays about where it is
 
 
 @dataclass(frozen=True)
@@ -113,22 +115,29 @@ class Pilot:
         self.slow_rows = np.arange(len(self.frame))
 
     def _decision(self, predicted: Prediction) -> Decision:
-        here, may_end = self.tracks[:, -1], self.step > 0
-        controls = predicted.chunk * np.array(self.policy.config.control_scale)
+        config, here, may_end = self.policy.config, self.tracks[:, -1], self.step > 0
+        controls = predicted.chunk * np.array(config.control_scale)
+        poses = poses_after(here, controls)
         stop_logit = predicted.stop_logit.astype(float)
+        hovers = distance(poses[:, -1], here) < HOVER
+        stop_probability = sigmoid(stop_logit + config.hover_bias * np.where(hovers, 1, -1)) * may_end
+
         absent = np.zeros(len(here))
         if predicted.give_up_logit is not None:
             absent = sigmoid(predicted.give_up_logit.astype(float)) * may_end
-        gave_up = absent > self.policy.config.give_up_above
-        stop_probability = sigmoid(stop_logit + self.policy.config.stop_bias) * may_end
+        gave_up = absent > config.give_up_above
+        if predicted.best_match is not None:  # its best guess may never have looked like the thing
+            would_stop = has_stopped(1 - self.still_flying * (1 - stop_probability))
+            gave_up |= would_stop & (predicted.best_match < config.least_match)
         self.still_flying = self.still_flying * (1 - stop_probability * ~gave_up)
+
         landmark = None
         if predicted.landmark is not None:
             landmark = rotate(predicted.landmark, here[:, 3])
             landmark[:, :2] += here[:, :2]
         return Decision(
             controls,
-            poses_after(here, controls),
+            poses,
             stop_logit,
             stop_probability,
             has_stopped(1 - self.still_flying) & ~gave_up,

@@ -123,7 +123,7 @@ def _open_policy(job: Job, plan: TrainingPlan, start: Path | None, data: DataSou
     if start:
         config = checkpoint.read_config(start)
         if job.kind == "site":  # STOP will be calibrated on real maps
-            config = replace(config, stop_bias=0.0)
+            config = replace(config, least_match=0.0, hover_bias=0.0)
     elif plan.policy.reads == "steps":  # its expert makes its own routes, and it takes any lens
         config = plan.policy
     else:

@@ -14,7 +14,7 @@ from xfly_policy.backbones.siglip.colours import colour_shares
 from xfly_policy.backbones.siglip.finder import LandmarkFinder
 from xfly_policy.backbones.siglip.int8 import Int8Linear
 from xfly_policy.backbones.siglip.loading import load_siglip
-from xfly_policy.backbones.siglip.phrases import subject_of
+from xfly_policy.backbones.siglip.phrases import things_in
 from xfly_policy.backbones.siglip.quadtree import tile
 from xfly_policy.backbones.siglip.tower import Layers, Tower, patches_of
 
@@ -70,6 +70,17 @@ def test_each_phrase_finds_its_own_thing_and_an_absent_one_stays_low(finder, pic
     assert absent.max() < 0.3
     sky = maps[0, 1]
     assert sky[: HORIZON - 1].min() > 0.9 and sky[HORIZON:].max() < 0.1
+
+
+def test_of_two_alike_the_one_beside_the_named_neighbour_leads(finder, picture):
+    twins = picture.clone()
+    twins[0, 192:336, 256:384] = picture[0, 192:336, 32:160]
+    twins[0, 336:420, 244:430] = picture[0, 328:412, 244:430]
+    far, beside = HOUSE, np.s_[13:21, 16:24]
+    phrases = ["red house", "red house by the blue court"]
+    either, named = finder.maps(twins.expand(2, -1, -1, -1), 1.0, phrases)[:, 0].logit()
+    assert abs(either[beside].max() - either[far].max()) < 1
+    assert named[beside].max() > named[far].max() + 2
 
 
 def test_a_wide_frame_is_read_alike_and_the_wrong_colour_counts_against_a_thing(finder, picture):
@@ -147,18 +158,18 @@ def test_crops_are_squares_of_the_scene_around_separate_blobs():
 
 
 @pytest.mark.parametrize(
-    ("phrase", "subject", "colours"),
+    ("phrase", "things", "colours"),
     [
-        ("The Yellow  Warehouse", "yellow warehouse", ["yellow"]),
-        ("a car park next to the blue shed", "car park", []),
-        ("gray hall with the dark roof", "gray hall with the dark roof", ["grey", "black"]),
-        ("dark red-roofed barn", "dark red-roofed barn", ["red"]),
-        ("greenhouse", "greenhouse", []),
+        ("The Yellow  Warehouse", ["yellow warehouse"], ["yellow"]),
+        ("a car park next to the blue shed", ["car park", "blue shed"], []),
+        ("gray hall with the dark roof", ["gray hall with the dark roof"], ["grey", "black"]),
+        ("dark red-roofed barn", ["dark red-roofed barn"], ["red"]),
+        ("greenhouse", ["greenhouse"], []),
     ],
 )
-def test_a_phrase_has_a_subject_and_colours(phrase, subject, colours):
-    assert subject_of(phrase) == subject
-    assert colours_in(subject) == colours
+def test_a_phrase_has_a_subject_and_colours(phrase, things, colours):
+    assert things_in(phrase) == things
+    assert colours_in(things[0]) == colours
 
 
 def test_paints_have_their_own_colour_and_little_of_any_other():

@@ -115,12 +115,18 @@ class MapNetwork(Network):
         state = self.state(torch.cat([summary, place, there], dim=-1))
         tiles = self.tiles(places.permute(0, 3, 1, 2)).flatten(2).mT + self.tile_place
         tokens = self.fusion(torch.cat([self.read_outs + state[:, None], tiles], dim=1))
-        return Fused(self.fusion_norm(tokens[:, : len(ReadOut)]), whereabouts=whereabouts)
+        read_outs = self.fusion_norm(tokens[:, : len(ReadOut)])
+        return Fused(read_outs, whereabouts=whereabouts, best_match=_best_match(frame, keyframes, poses))
 
     def heads(self, fused: Fused) -> Heads:
         assert fused.whereabouts is not None
         landmark = _landmark(fused.whereabouts, _around_peak(fused.whereabouts)[0])
-        return Heads(self.stop_logit(fused), read_logit(self.give_up_head, fused), landmark)
+        return Heads(self.stop_logit(fused), read_logit(self.give_up_head, fused), landmark, fused.best_match)
+
+
+def _best_match(frame: Tensor, keyframes: Tensor, poses: Tensor) -> Tensor:
+    earlier = keyframes[..., MATCH].amax(dim=2).float() * poses[..., 4]
+    return torch.maximum(earlier.amax(dim=1), frame[..., MATCH].amax(dim=1).float())
 
 
 def _summary(frame: Tensor, keyframes: Tensor, poses: Tensor) -> Tensor:

@@ -65,14 +65,16 @@ class Fused(NamedTuple):
     patches: Tensor | None = None  # (B, fast_tokens, width), in training only, where no bank has pooled them
     words: Tensor | None = None  # the cache's
     whereabouts: Tensor | None = None  # (B, 2, ranges, bearings): see `map_network`
+    best_match: Tensor | None = None  # (B,): see `Heads`
 
 
 class Heads(NamedTuple):
-    """What a network says besides its chunk. Only one that searches gives the last two."""
+    """What a network says besides its chunk. Only one that searches gives the last three."""
 
     stop_logit: Tensor  # (B,)
     give_up_logit: Tensor | None = None  # (B,): that the thing named is not there
     landmark: Tensor | None = None  # (B, 3): where it is, forward and left, and its radius, in metres
+    best_match: Tensor | None = None  # (B,): the strongest match in any map that it remembers
 
 
 class Network(nn.Module, ABC):

@@ -32,6 +32,7 @@ TOLERANCES = {
     "stop_logit": (0.01, 0.25),
     "give_up_logit": (0.01, 0.25),
     "landmark": (0.1, 0.5),
+    "best_match": (0.001, 0.001),
     "patch_logits": (0.01, 0.25),
 }
 

@@ -28,6 +28,12 @@ LEAST_DETAIL = 0.004  # half a grey level, in a frame's most detailed cell
 RANKING = {"similarity": 0.68, "colour_lacking": -2.97, "colour_named": 0.83, "one": -3.45}
 MATCHING = {"rank": 0.8, "crop": 0.2, "uncropped": -0.5, "one": 0.2}
 
+# "The car park next to the pitch": a cell loses rank unless the pitch shows within a few cells of it.
+SUBJECT, NEIGHBOUR = 0, 1  # rows of a query
+NEIGHBOUR_REACH = 2  # cells
+NEIGHBOUR_SEEN = -1.0  # the rank from which the neighbour counts as shown
+NEIGHBOUR_WEIGHT = 0.6
+
 Cues = dict[str, Tensor]  # each (B, cells)
 
 
@@ -82,18 +88,14 @@ class LandmarkFinder:
 
     def cues(self, seen: Survey, aspect: float | Tensor, queries: Query) -> Cues:
         """All that the two sets of weights name."""
-        directions = queries.direction[..., None]
-        similarity = (seen.cells @ directions)[..., 0]
-        lacking = torch.stack(list(map(_colour_lacking, seen.pixels, seen.sky, queries.colours)))
-        cues = {
-            "one": torch.ones_like(similarity),
-            "similarity": similarity,
-            "colour_lacking": lacking * queries.colour_named,
-            "colour_named": queries.colour_named.expand_as(similarity),
-        }
-        rank = weighted(cues, RANKING)
-        candidates = strongest_blobs(rank + torch.log(1 - seen.sky + 1e-6), aspect)
-        crop_similarity = inspect(self.tower, seen.pixels, candidates) @ directions
+        not_sky = torch.log(1 - seen.sky + 1e-6)
+        cues = _appearance_cues(seen, queries, SUBJECT)
+        neighbour = weighted(_appearance_cues(seen, queries, NEIGHBOUR), RANKING) + not_sky
+        rank = weighted(cues, RANKING) + queries.neighbour_named * _nearness(neighbour)
+        candidates = strongest_blobs(rank + not_sky, aspect)
+        crop_similarity = (
+            inspect(self.tower, seen.pixels, candidates) @ queries.directions[:, SUBJECT, :, None]
+        )
 
         # A cell goes by the best crop that covers it, or else by the worst of all.
         worst = crop_similarity.amin(dim=1, keepdim=True)
@@ -107,6 +109,26 @@ def match_chance(cues: Cues, sky: Tensor, weights: dict[str, float] = MATCHING) 
 
 def weighted(cues: Cues, weights: dict[str, float]) -> Tensor:
     return torch.stack([weight * cues[name] for name, weight in weights.items()]).sum(dim=0)
+
+
+def _appearance_cues(seen: Survey, queries: Query, thing: int) -> Cues:
+    """Those of RANKING, for the SUBJECT or its NEIGHBOUR."""
+    similarity = (seen.cells @ queries.directions[:, thing, :, None])[..., 0]
+    lacking = torch.stack(list(map(_colour_lacking, seen.pixels, seen.sky, queries.colours[:, thing])))
+    colour_named = queries.colour_named[:, thing]
+    return {
+        "one": torch.ones_like(similarity),
+        "similarity": similarity,
+        "colour_lacking": lacking * colour_named,
+        "colour_named": colour_named.expand_as(similarity),
+    }
+
+
+def _nearness(neighbour: Tensor) -> Tensor:
+    """From the neighbour's (B, cells) ranks: about 0 for a cell beside it, and less for any other."""
+    window = 2 * NEIGHBOUR_REACH + 1
+    beside = F.max_pool2d(neighbour.unflatten(1, (GRID, GRID)), window, stride=1, padding=NEIGHBOUR_REACH)
+    return -NEIGHBOUR_WEIGHT * F.softplus(NEIGHBOUR_SEEN - beside.flatten(1))
 
 
 def _colour_lacking(pixels: Tensor, sky: Tensor, colours: Tensor) -> Tensor:

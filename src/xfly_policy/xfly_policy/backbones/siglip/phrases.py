@@ -27,17 +27,24 @@ _FEATURE = re.compile(r" with (?:the |an? )?(.+)")
 
 
 class Query(NamedTuple):
-    """Float32 arrays whose shapes are the same for every phrase. The finder stacks them into tensors."""
+    """Float32 arrays whose shapes are the same for every phrase. The finder stacks them into tensors.
 
-    direction: Any  # (width,): its product with an image's unit embedding is a similarity in percent
-    colours: Any  # (MOST_COLOURS, 6) ranges; spare rows repeat the others
-    colour_named: Any  # (1,): 1, or 0 if `colours` means nothing
+    The first three have a row for the thing itself, and one for its neighbour.
+    """
+
+    directions: Any  # (2, width): a product with an image's unit embedding is a similarity in percent
+    colours: Any  # (2, MOST_COLOURS, 6) ranges; spare rows repeat the others
+    colour_named: Any  # (2, 1): 1, or 0 if `colours` means nothing
+    neighbour_named: Any  # (1,): 1, or 0 if the second rows mean nothing
 
 
-def subject_of(phrase: str) -> str:
-    """The thing itself. The model would find the pitch as readily in "the car park next to the pitch"."""
+def things_in(phrase: str) -> list[str]:
+    """The thing itself, and any that it is said to be near.
+
+    Asked for "the car park next to the pitch" whole, the model would find the pitch as readily.
+    """
     words = " ".join(phrase.lower().split())
-    return re.sub(r"^(?:the|an?) (?=\S)", "", _RELATION.split(words)[0])
+    return [re.sub(r"^(?:the|an?) (?=\S)", "", part) for part in _RELATION.split(words)]
 
 
 class Phrases:
@@ -49,13 +56,19 @@ class Phrases:
         self.query = lru_cache(maxsize=4096)(self._query)
 
     def _query(self, phrase: str) -> Query:
-        subject = subject_of(phrase)
-        prompts = [prompt.format(subject) for prompt in PROMPTS]
-        if feature := _FEATURE.search(subject):  # what tells it from its neighbours counts once more
+        subject, *neighbours = things_in(phrase)
+        itself = self._appearance(subject)
+        neighbour = self._appearance(neighbours[0]) if neighbours else itself
+        directions, colours, colour_named = map(np.stack, zip(itself, neighbour, strict=True))
+        return Query(directions, colours, colour_named, np.array([bool(neighbours)], np.float32))
+
+    def _appearance(self, thing: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        prompts = [prompt.format(thing) for prompt in PROMPTS]
+        if feature := _FEATURE.search(thing):  # what tells it from others of its kind counts once more
             prompts.append(PROMPTS[-1].format(feature[1]))
-        colours = colours_in(subject)
+        colours = colours_in(thing)
         ranges = np.resize(colour_ranges(colours), (MOST_COLOURS, 6))
-        return Query(self._direction(prompts), ranges, np.array([bool(colours)], np.float32))
+        return self._direction(prompts), ranges, np.array([bool(colours)], np.float32)
 
     def _direction(self, prompts: list[str]) -> np.ndarray:
         return 100 * (self._mean_embedding(prompts) - self._ordinary)
