@@ -10,6 +10,7 @@ from policy.follower.rig import FORWARD, LEFT, PX4_LINK, START, STRAIGHT, Rig, V
 from xfly_core.frames import Axes
 from xfly_core.missions import SECOND, Reference
 from xfly_policy.autopilot.drag import TYPICAL, Drag
+from xfly_policy.autopilot.feed_forward import SMOOTHING, Smoother
 from xfly_policy.autopilot.frames import ZERO, Estimate, Target
 from xfly_policy.autopilot.relay import Relay
 
@@ -55,6 +56,19 @@ def test_noise_and_gaps_at_a_hover_teach_nothing():
         velocity = random.normal(size=3) * 0.05 if tick % 700 else [math.nan] * 3
         drag.add(Estimate(tick * SECOND // 50, np.zeros(4), *random.normal(0.05, 0.01, 2), velocity))
     assert drag.coefficient == pytest.approx(TYPICAL, abs=0.1)
+
+
+def test_ardupilot_gets_a_step_in_acceleration_as_a_ramp_and_a_hold_at_once():
+    smoother, up = Smoother(), np.array([0.0, 0, 1, 0])
+    sent = [
+        smoother.shape(Reference("", 1.5 * time**2 * up, 3 * time * up, 3 * up[:3]), round(time * SECOND))
+        for time in np.arange(0, 2, 0.02)
+    ]
+    heights, speeds, accelerations = np.array([(r.pose[2], r.velocity[2], r.acceleration[2]) for r in sent]).T
+    np.testing.assert_allclose(accelerations, 3 * (1 - np.exp(-np.arange(0, 2, 0.02) / SMOOTHING)), atol=0.05)
+    np.testing.assert_allclose(np.diff(heights) / 0.02, speeds[1:], atol=0.05)
+    hold = smoother.shape(Reference("", 6 * up, np.zeros(4), np.zeros(3)), 2 * SECOND)
+    assert hold.pose[2] == 6 and not hold.velocity.any() and not hold.acceleration.any()
 
 
 def test_a_stream_that_breaks_off_is_closed_with_a_stop_and_then_silence():

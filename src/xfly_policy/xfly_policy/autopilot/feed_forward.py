@@ -1,7 +1,4 @@
-"""Fits a reference to PX4, which adds the acceleration that it is sent straight to its thrust.
-
-ArduPilot shapes a reference itself, and gets it as it is.
-"""
+"""Fits a reference to each autopilot."""
 
 from dataclasses import replace
 
@@ -13,10 +10,35 @@ from xfly_policy.autopilot.frames import Estimate
 from xfly_policy.autopilot.velocity_bias import VelocityBias
 
 LEAN_TIME = 0.15  # seconds that a multirotor takes to lean: one over MC_PITCH_P
+SMOOTHING = 0.35  # seconds
 LEVEL = np.array([1.0, 1.0, 0.0])
 
 
+class Smoother:
+    """For ArduPilot, which falls behind a step in acceleration, and then catches up too fast."""
+
+    def __init__(self) -> None:
+        self._stamp = 0
+        self._velocity = np.zeros(3)
+
+    def shape(self, reference: Reference, stamp: int) -> Reference:
+        """The same motion through a first-order lag."""
+        seconds, self._stamp = abs(stamp - self._stamp) / SECOND, stamp
+        wanted = reference.velocity[:3]
+        self._velocity += (wanted - self._velocity) * seconds / (SMOOTHING + seconds)
+        if not (wanted.any() or reference.acceleration.any()):  # a hold is at once, and exact
+            self._velocity = np.zeros(3)
+        return replace(
+            reference,
+            pose=reference.pose - np.append(self._velocity * SMOOTHING, 0),
+            velocity=np.append(self._velocity, reference.velocity[3]),
+            acceleration=(wanted - self._velocity) / SMOOTHING,
+        )
+
+
 class FeedForward:
+    """For PX4, which adds the acceleration that it is sent straight to its thrust."""
+
     def __init__(self) -> None:
         self.drag, self._bias = Drag(), VelocityBias()
         self._stamp = 0

@@ -11,7 +11,7 @@ from xfly_core.message_values import read_reference, stamp_of
 from xfly_core.missions import AutopilotState
 from xfly_core.ros import messages, topics
 from xfly_core.ros.nodes import now, wall_timer
-from xfly_policy.autopilot.feed_forward import FeedForward
+from xfly_policy.autopilot.feed_forward import FeedForward, Smoother
 from xfly_policy.autopilot.frames import Estimate, Target
 from xfly_policy.autopilot.relay import Relay
 
@@ -23,6 +23,7 @@ class LinkNode(Node, ABC):
     def __init__(self) -> None:
         super().__init__("link")
         self._relay, self._feed_forward = Relay(), FeedForward()
+        self._smoother = Smoother()
         self._reported = AutopilotState()
         self._poses, self._states = topics.POSE.publisher(self), topics.AUTOPILOT.publisher(self)
         topics.REFERENCE.subscribe(self, self._on_reference)
@@ -81,7 +82,9 @@ class LinkNode(Node, ABC):
             return
         if self.is_px4():
             reference = self._feed_forward.shape(reference, stamp_of(message))
-        elif not reference.mission:
+        elif reference.mission:
+            reference = self._smoother.shape(reference, stamp_of(message))
+        else:
             return  # ArduPilot holds by itself, and may have other orders
         if target := self._relay.forward(reference, stamp_of(message), self.time()):
             self.send(target)
