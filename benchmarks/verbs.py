@@ -13,6 +13,8 @@ COMMANDS = (
     "tasks --split val --count {n} --out few{n}.json",
     "eval --tasks many{n}.json --policy expert",
     "eval --tasks few{n}.json",
+    "export --out export{n}",
+    "eval --tasks few{n}.json --checkpoint export{n} --flights flights{n}.jsonl",
     "fly --tasks many{n}.json --speedup 1000",
     "collect --tasks few{n}.json --out bag{n} --camera-height 224",
     "import bag{n} --out set{n}",

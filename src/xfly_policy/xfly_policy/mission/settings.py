@@ -32,7 +32,7 @@ class DriverSettings(Settings):
 
 @dataclass(frozen=True)
 class PolicySettings(Settings):
-    checkpoint: str = setting("", "A checkpoint folder, or `shipped` for the one trained on synthetic cities")
+    checkpoint: str = setting("", "A checkpoint's or an export's folder, `open`, or `shipped` for cities")
     device: str = setting("auto", "cpu, cuda, or auto for a GPU where there is one")
     threads: int = setting(2, "CPU threads for a decision", 1, 256)
     seed: int = setting(0, "Seed of the flow's noise in every mission", 0, 2**31 - 1)

@@ -50,7 +50,7 @@ class PolicyNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         loading, self._loading = self._loading or self._driver.submit(self.load), None
         try:
-            self._loaded = loading.result()
+            self._loaded, self._failure = loading.result(), ""
         except Exception as error:  # rclpy would swallow it without a word
             expected = isinstance(error, InputError | OSError)
             self._failure = str(error) if expected else f"{type(error).__name__}: {error}"
@@ -76,7 +76,8 @@ class PolicyNode(LifecycleNode):
         return SUCCESS
 
     def destroy_node(self) -> None:
-        self._driver.deactivate(SHUTDOWN)
+        unloadable = Reason("shutdown", f"cannot load the policy: {self._failure}")
+        self._driver.deactivate(unloadable if self._failure else SHUTDOWN)
         super().destroy_node()
 
     def _seconds(self) -> float:
