@@ -2,6 +2,7 @@
 
 python benchmarks/missions.py                       # 100 `unseen` missions; about 12 minutes on 2 cores
 python benchmarks/missions.py --no-depth-brake --no-compare
+python benchmarks/missions.py --scene SITE --tasks benchmarks/sites/tasks/threecross.json
 """
 
 import json
@@ -22,9 +23,10 @@ import numpy as np
 import tyro
 
 from xfly_core.geometry import SUCCESS_RADIUS, controls_between, distance
+from xfly_core.goals import goal_distance
 from xfly_core.missions import SECOND, Chunk
 from xfly_core.processes import started
-from xfly_core.task_files import write_tasks
+from xfly_core.task_files import read_tasks, write_tasks
 from xfly_core.tasks import Split, Task
 from xfly_policy.graph import Graph
 
@@ -36,6 +38,10 @@ CRUISE = 5.0  # m/s
 class Options:
     split: Split = "unseen"
     count: int = 100
+    scene: str = ""
+    """A site, in place of the city. It needs --tasks."""
+    tasks: Path | None = None
+    """Fly the first of these, in place of the split's."""
     checkpoint: str = ""
     depth_brake: bool = True
     rough: bool = True
@@ -58,14 +64,23 @@ def fly(tasks: list[Task], number: int, options: Options) -> list[dict]:
 
     os.environ["NUMBA_NUM_THREADS"] = "1"  # the graphs share the cores
 
-    graph = Graph(checkpoint=options.checkpoint, speedup=1000, camera_height=224, namespace=f"drone{number}")
+    folder = tempfile.TemporaryDirectory()
+    write_tasks(Path(folder.name, "tasks.json"), tasks)  # the bridge takes its camera from the first
+    graph = Graph(
+        scene=options.scene,
+        tasks=f"{folder.name}/tasks.json",
+        checkpoint=options.checkpoint,
+        speedup=1000,
+        camera_height=448 if options.scene else 224,
+        namespace=f"drone{number}",
+    )
     extra = {
         "policy": {"threads": 1},
         "follower": {"depth_brake": options.depth_brake},
         "bridge": {"announce_task": False, "view_file": "", "seed": number, "patience": 60.0},
     }
     extra["bridge"] |= ROUGH if options.rough else {}
-    with watching(graph) as monitor, ExitStack() as stack:
+    with folder, watching(graph) as monitor, ExitStack() as stack:
         log = stack.enter_context(tempfile.TemporaryFile())
         nodes = [replace(node, parameters={**node.parameters, **extra[node.name]}) for node in graph.nodes()]
         processes = [stack.enter_context(started(node, log)) for node in nodes]
@@ -94,7 +109,8 @@ def fly(tasks: list[Task], number: int, options: Options) -> list[dict]:
             instruction.publish(messages.request_message(task.name, task.instruction))
             until(lambda: monitor.status.mission == task.name)
             until(lambda: monitor.finished or monitor.collided)
-            gap, stopped = float(distance(monitor.pose, task.goal)), monitor.status.state == "stopped"
+            gap = float(goal_distance(task, monitor.pose[None])[0])
+            stopped = monitor.status.state == "stopped"
             outcome = "collision" if monitor.collided else "stop" if stopped else monitor.status.reason
             if not monitor.status.ended:
                 abort.call_async(Trigger.Request())
@@ -127,14 +143,14 @@ def boundary_speeds(chunks: list[Chunk], track: dict[int, np.ndarray]) -> list[f
     return speeds
 
 
-def evaluate(tasks: list[Task], checkpoint: str) -> dict:
+def evaluate(tasks: list[Task], options: Options) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         file, scores = Path(folder, "tasks.json"), Path(folder, "scores.json")
         write_tasks(file, tasks)
         command = [sys.executable, "-m", "xfly_core", "eval", "--tasks", file, "--json", scores]
-        subprocess.run(
-            command + ["--checkpoint", checkpoint] * bool(checkpoint), check=True, stdout=sys.stderr
-        )
+        command += ["--checkpoint", options.checkpoint] if options.checkpoint else []
+        command += ["--scene", options.scene] if options.scene else []
+        subprocess.run(command, check=True, stdout=sys.stderr)
         return json.loads(scores.read_text())
 
 
@@ -142,19 +158,23 @@ def main(options: Options) -> None:
     from xfly_sim_bridge.embedded.splits import make_tasks
 
     os.environ.setdefault("ROS_DOMAIN_ID", "71")
-    tasks, began = make_tasks(options.split, options.count, seed=0), time.monotonic()
-    shares = [tasks[number :: options.graphs] for number in range(options.graphs)]
+    began = time.monotonic()
+    if options.tasks:
+        tasks = read_tasks(options.tasks)[: options.count]
+        cameras = dict.fromkeys(task.camera for task in tasks)  # a graph has one camera
+        shares = [[task for task in tasks if task.camera == camera] for camera in cameras]
+    else:
+        tasks = make_tasks(options.split, options.count, seed=0)
+        shares = [tasks[number :: options.graphs] for number in range(options.graphs)]
     with ProcessPoolExecutor(options.graphs, get_context("spawn")) as pool:
-        flown = [
-            row for rows in pool.map(fly, shares, range(options.graphs), repeat(options)) for row in rows
-        ]
+        flown = [row for rows in pool.map(fly, shares, range(len(shares)), repeat(options)) for row in rows]
     if options.json:
         options.json.write_text(json.dumps(flown, indent=1))
 
     simulated, real = sum(row["seconds"] for row in flown), time.monotonic() - began
     outcomes = Counter(row["outcome"] for row in flown)
     speeds = np.array([speed for row in flown for speed in row["boundary_speeds"]] or [np.nan]) / CRUISE
-    print(f"{len(flown)} {options.split} missions, {simulated:.0f} s flown in {real:.0f} s: {dict(outcomes)}")
+    print(f"{len(flown)} missions, {simulated:.0f} s flown in {real:.0f} s: {dict(outcomes)}")
     print(
         f"graph:     SR {np.mean([row['success'] for row in flown]):.1%}, "
         f"collisions {outcomes['collision'] / len(flown):.1%}, depth brake {options.depth_brake}"
@@ -166,7 +186,7 @@ def main(options: Options) -> None:
     )
     if not options.compare:
         return
-    scores = evaluate(tasks, options.checkpoint)
+    scores = evaluate(tasks, options)
     print(
         f"xfly eval: SR {scores['sr']:.1f}%, by the deployed rule {scores['sr_deployed']:.1f}%, "
         f"collisions {scores['collision_rate']:.1f}%"
