@@ -27,7 +27,8 @@ def actions_of(steps: Sequence[Step]) -> Actions:
 
 
 def nearest(embed: Callable[[list[str]], np.ndarray], known: dict[str, Actions]) -> Callable[[str], Actions]:
-    embeddings, labels = embed(list(known)), list(known.values())
+    commands, labels = list(known), list(known.values())
+    embeddings = np.vstack([embed(commands[start : start + 32]) for start in range(0, len(commands), 32)])
     embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-9
     return lambda command: labels[np.argmax(embeddings @ embed([command])[0])]
 

@@ -130,6 +130,14 @@ def test_a_sites_instruction_is_one_step_with_its_whole_phrase(file):
         )
 
 
+def test_the_labelled_commands_are_planned_right():
+    files = sorted(BENCHMARKS.glob("wording/*.txt"))
+    report = subprocess.check_output([sys.executable, BENCHMARKS / "wording/score.py", *files], text=True)
+    scores = [float(score) for score in re.findall(r"([\d.]+)% right", report)]
+    assert len(scores) == 2 and min(scores) > 99, report
+    assert report.count("moved wrongly:") <= 5 and "after a stop" not in report and "held late" not in report
+
+
 def test_any_jumble_of_known_phrases_is_planned_or_refused():
     draw = random.Random(0)
     groups = [expand(notation) for notation in (lexicon.VERBS | lexicon.PHRASES).values()]

@@ -43,6 +43,7 @@ class Clause:
     link: str = ""  # to the clause before: the strongest of `_STRENGTH` that stands between them
     marker: str = ""  # one of MARKERS, or "first" after the clause
     joined_by_and: bool = False  # or by "then"
+    opposed: bool = False  # by "but"
     corrects: bool = False  # it follows "no wait", or ends in "instead"
     tags: list[Tag] = field(default_factory=list)
     said: list[str] = field(default_factory=list)  # also the phrases that ask for nothing
@@ -115,6 +116,7 @@ def clauses_of(tags: list[Tag]) -> list[Clause]:
 def _add(clause: Clause, tag: Tag) -> None:
     if tag.kind in LINKS:
         clause.link = max(clause.link, tag.kind, key=_STRENGTH.index)
+        clause.opposed |= tag.text == "but"
         clause.joined_by_and |= tag.kind in ("and", "then") and tag.text != "but"
         return
     clause.said.append(f"the {tag.text}" if tag.kind == "landmark" else tag.text)

@@ -15,7 +15,9 @@ SIDES = "side located clockwise anticlockwise"
 _GOING_BACK = re.compile(
     r"\b(go|head|fly|get|mak|com|bring)\w* ((on|it|her|us|your way|right|straight|the \w+|yourself) )?back\b"
 )
-_GOING_ON = re.compile(r"\b(fly|go|move|continue|proceed|travel|carry|keep|cruise|head)")  # "fly 10 m"
+_GOING_ON = re.compile(
+    r"\b(fly|go|move|continue|proceed|travel|carry|keep|cruise|head|push on|press on)"
+)  # "fly 10 m"
 _TURNING = re.compile(r"quarter turn|(left|right) face|(hard|sharp) (left|right)$")
 _UNSURE_AXIS = re.compile(r"sideways|laterally|vertically|^(?!.*(keep|continue|carry|go on)).*(another|more)")
 

@@ -34,7 +34,7 @@ VERBS = {
     "retreat": """reverse | retreat | back [up | off | away | it up | it on up | her up | yourself up | out]
         | pull away | backup | pull back | fall back | withdraw""",
     "ascend": """climb | ascend | rise | [elevate | lift] [it | yourself | the drone |]
-        | raise [it | yourself | the drone |] | [give me | get] [some |] more [altitude | height]
+        | raise [it | yourself | the drone |] | [give me | get] [some | more | some more] [altitude | height]
         | [gain | increase | raise | add] [some | your | the | more |] [altitude | height | elevation] | gain
         | add | [bring | take] [the | your] [altitude | height] up | ascent
         | [altitude | height] [+ | plus | up]""",
@@ -155,7 +155,8 @@ PHRASES = {
             | the last mission | the flight] [started | began | came | set off | set out | were | left
             | first started] [from | before | out | earlier | at | off |]
         | [back |] the [same |] way [that |] you [came | went | flew] | back the same way
-        | [back |] along [the | your] [same |] [path | route | way] [you came | you flew | you took |]""",
+        | [back |] along [the | your] [same |] [path | route | way] [you came | you flew | you took |]
+        | back the [same |] [path | route] you [came | flew | took] [by |]""",
     "home": """[back |] [to |] home
         | [back |] to [the | your |] [home | launch | takeoff] [point | position | site | spot | pad
             | location] | [back |] to [the |] take off [point | position | site | spot | location]
@@ -248,15 +249,16 @@ PHRASES = {
         | from above | shut up | until [i say | i say so | i tell you | further notice] | march
         | let us have you | nice one | i would say | [first | next] [job | task] [today |] :
         | [should | will] do | until you [get there | arrive] | [about | around | on] your [own |] axis
-        | into the air | if you look | step on it | chop chop | hurry up | lol | haha | mind
-        | [i | we] [said | told you to] | see if you can | [i | we] [would like | want] to have you
-        | [the drone | it] [needs | has] to | you ought to | you [had | would] better
-        | [all |] you [need | have] to do is | what [i | we] [want | need] is for you to
-        | what [i | we] [want | need | would like] you to do is | [your | the] next [task | job | step] is to
-        | [command | instruction | task | mission | order] : | [start | begin | commence] [to |] | go on then
-        | when possible | whenever you [can | like] | as you [like | wish] | if you are able | care to
-        | from your [position | location] | from [the | this] current [position | location]
-        | from this [spot | point] | we [should | can | could | must | have to]""",
+        | into the air | if you look | low battery | battery low | step on it | chop chop | hurry up | lol
+        | haha | mind | [i | we] [said | told you to] | see if you can
+        | [i | we] [would like | want] to have you | [the drone | it] [needs | has] to | you ought to
+        | you [had | would] better | [all |] you [need | have] to do is
+        | what [i | we] [want | need] is for you to | what [i | we] [want | need | would like] you to do is
+        | [your | the] next [task | job | step] is to | [command | instruction | task | mission | order] :
+        | [start | begin | commence] [to |] | go on then | when possible | whenever you [can | like]
+        | as you [like | wish] | if you are able | care to | from your [position | location]
+        | from [the | this] current [position | location] | from this [spot | point]
+        | we [should | can | could | must | have to]""",
     "filler": """ok | okay | k | alright | all right | hey [there |] | hi [there |] | hello [there |] | yo
         | drone | xfly | x fly | buddy | mate | bro | bud | champ | chief | sir | boss | robot | copter | quad
         | my friend | little [guy | one | buddy] | pal | friend | dude | man | um | umm | uh | er | erm | hmm
@@ -376,7 +378,8 @@ STOPS = """stop | halt | hover | hold [on | up | it | everything | off |] | wait
     | hands off | [keep | maintain] [your | the | this | that |] [current |] position
     | [go | fly] no [further | farther] | no [further | farther | moving | movement]
     | not another [inch | step | meter | metre | move]
-    | do not [you |] [move | budge | go anywhere | continue | proceed | do that | do it | do anything]
+    | do not [you |] [move | move an inch | budge | go anywhere | continue | proceed | do that | do it
+        | do anything]
     | do not [go | fly | move | get | come] [on | any further | any farther | further | any closer | closer
         | anywhere] | do nothing | [look | watch] out | no no | nope | stopping | break off | hover mode
     | keep [hovering | holding | waiting] | chill | relax | shut it down | easy | do not keep going
@@ -396,7 +399,8 @@ STOPS = """stop | halt | hover | hold [on | up | it | everything | off |] | wait
     | just a [sec | second | moment | minute] | one [sec | moment]
     | give me a [sec | second | moment | minute] | no need to [go on | continue | move] | bring it to rest
     | wait no | stope | hoover | take a pause | you have [gone | come | flown] [far | high] enough | cut it
-    | do not advance | no do not | i want it stopped | go nowhere | [to |] not move
+    | do not advance | no do not | i want it stopped | keep [it | her | the drone] where [it | she] is
+    | go nowhere | [to |] not move
     | [end | drop | kill] [the | this | that] [current | last |] [command | order | task] | hang in the air
     | sit [there | here] | do not keep [flying | moving] | not go [any further | on]
     | [go | come | get | fly] no [closer | nearer | higher | lower] | float [here | there]

@@ -43,7 +43,7 @@ def _span_and_place(ordered: list[Clause], rest: list[Clause], leading: bool) ->
         return _length(rest, ("sentence",)), 0
     if marker == "earlier":
         return _length(rest, BREAKS), _last_group(ordered, whole_leg=True)
-    if marker == "first" and not leading:
+    if marker == "first" and ordered and (not leading or rest[0].opposed):
         return 1, _last_group(ordered, whole_leg=False)
     return 1, len(ordered)
 

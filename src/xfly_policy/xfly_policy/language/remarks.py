@@ -50,7 +50,8 @@ _LEADS_A_VERB = DETERMINERS | kinds(
 )
 _OPENING = re.compile(
     r"""((right\ then|(right|look)\ [,.!:]
-        |(drone|uav|unit|xfly|copter|quad|bird|eagle|hawk|falcon|alpha|bravo|charlie|delta|echo|sierra)
+        |(drone|uav|unit|xfly|copter|quad|bird|eagle|hawk|falcon|osprey|kestrel|raven
+                |alpha|bravo|charlie|delta|echo|sierra)
             (\ (\d|one|two|three|four|five|six|seven|eight|nine|alpha|bravo)){1,2}
             (?=\ ([,.:]|fly|go|climb|descend|turn|move|proceed|return|orbit|circle))
         |(two|three|a\ few|a\ couple\ of)\ (things|steps|jobs|tasks)\ [,.:]

@@ -25,6 +25,7 @@ from xfly_policy.steps.surroundings import Estimate, LandmarkSurroundings, direc
 GAP = 8.0  # metres from the landmark's outline, beside it and beyond it
 LEAST_GAP = 3.0  # beyond it, where a taller neighbour stands there
 LANES = (0, 3, -3, 6, -6, 8, -8, 10, -10)  # metres to the left of the approach, along which it may be crossed
+ESTIMATE_SLACK = 5.0  # metres by which a landmark's corners stand out of the circle that a policy gives it
 CLEARANCE = 4.5  # metres from a piece of path to anything seen, sideways and below
 CLIMB_MARGIN = 1.5  # metres more than that, so that one climb is enough
 TALLEST_NEIGHBOUR = 30.0  # metres above the arrival; a taller one is flown around, with the landmark
@@ -60,6 +61,9 @@ def depth_points(cockpit: Cockpit) -> Generator[Proposal, None, np.ndarray]:
 
 def fly_manoeuvre(cockpit: Cockpit, visit: Visit, estimate: Estimate | None) -> Flying:
     points = yield from depth_points(cockpit)
+    if estimate and not visit.radius:
+        x, y, radius = estimate
+        estimate = x, y, radius + ESTIMATE_SLACK
     yield from _Manoeuvre(
         cockpit, visit, LandmarkSurroundings(cockpit.aim, points, estimate, visit.landmark)
     ).fly()
