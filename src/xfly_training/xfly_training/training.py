@@ -116,7 +116,7 @@ def _run_stage(
 
 
 def _checksum(file: Path | None) -> str | None:
-    return file and f"{zlib.crc32(file.expanduser().read_bytes()):08x}"
+    return f"{zlib.crc32(file.expanduser().read_bytes()):08x}" if file else None
 
 
 def _open_policy(job: Job, plan: TrainingPlan, start: Path | None, data: DataSources) -> Policy:

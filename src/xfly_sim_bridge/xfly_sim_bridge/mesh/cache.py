@@ -8,6 +8,7 @@ import shutil
 import sys
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -83,5 +84,7 @@ def _load(folder: Path) -> Site | None:
         return None
     for name, record in [("nodes", NODE), ("skins", SKIN), ("levels", LEVEL)]:
         arrays[name] = arrays[name].view(record)  # files forget that records are aligned
-    facts = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in stored["site"].items()}
+    facts: dict[str, Any] = {
+        name: tuple(fact) if isinstance(fact, list) else fact for name, fact in stored["site"].items()
+    }
     return Site(mesh=Mesh(**arrays), files=tuple(stored["sources"]), **facts)

@@ -59,7 +59,8 @@ def _convert(path: Path, up: str | None, sources: Sources) -> Site:
         matrix = translation(-shift) @ TO_Z_UP[up]
     name = PREFIX + hashlib.sha256(data).hexdigest()[:10]
     site = build_site(name, [part.moved(matrix) for part in parts])
-    return replace(site, origin=origin, shift=tuple(shift.tolist()), left_out=tuple(left_out))
+    east, north, height = shift.tolist()
+    return replace(site, origin=origin, shift=(east, north, height), left_out=tuple(left_out))
 
 
 def _with_faces(parts: list[Part]) -> list[Part]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import torch
@@ -151,11 +152,11 @@ class _Recorder:
 
 def _joined(parts: list[Reading]) -> Reading:
     """Decisions that rested on the same pass."""
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts])
         for name in ("contexts", "attempts", "depths")
     }
-    tensors = {
+    tensors: dict[str, Any] = {
         name: torch.cat([getattr(part, name) for part in parts])
         for name in ("frames", "states", "exploration", "invalid")
     }

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from typing import Any
 
 import numpy as np
 import torch
@@ -66,7 +65,9 @@ class Replay:
         chosen[row, column], real[row, column] = decisions, True
         return chosen, real
 
-    def _inputs(self, flights: FlightBatch, reading: Reading, chosen: np.ndarray) -> tuple[Any, ...]:
+    def _inputs(
+        self, flights: FlightBatch, reading: Reading, chosen: np.ndarray
+    ) -> tuple[Observation, Tensor, Tensor, Tensor]:
         policy, rows = self.policy, chosen.ravel()
         index = to_device(rows, policy.device)
         contexts = to_device(reading.contexts[chosen[:, 0]], policy.device)

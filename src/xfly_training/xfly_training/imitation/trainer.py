@@ -137,7 +137,7 @@ class Learner:
         # One thread decodes the next shards' recorded frames, while this one learns.
         with closing(map_in_threads(Shard.load, chain(*batches), threads=1)) as loaded:
             for shards in batches:
-                terms = {}
+                terms: dict[str, Tensor] = {}
                 for shard, finish in zip(shards, loaded, strict=False):
                     torch.manual_seed(shard.torch_seed)
                     batch = finish()

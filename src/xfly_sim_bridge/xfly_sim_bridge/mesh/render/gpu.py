@@ -18,9 +18,9 @@ def kernel(
     nodes: Any, corners: Any, spheres: Any, skins: Any, levels: Any, texels: Any,
     noise: Any, views: Any, rgb: Any, depth: Any,
 ) -> None:  # fmt: skip
-    column, row = cuda.grid(2)  # type: ignore[call-arg, var-annotated]
+    column, row = cuda.grid(2)  # type: ignore[call-arg, var-annotated, unused-ignore]
     index, y, x = uint32(cuda.blockIdx.z), uint32(row), uint32(column)
-    stack = cuda.local.array(DEPTH, numba.uint32)  # type: ignore[arg-type, call-arg, var-annotated]
+    stack = cuda.local.array(DEPTH, numba.uint32)  # type: ignore[arg-type, call-arg, var-annotated, unused-ignore]
     if row < depth.shape[1] and column < depth.shape[2]:
         mesh = Mesh(nodes, corners, spheres, skins, levels, texels)
         red, green, blue, depth[index, y, x] = traced_pixel(mesh, noise, views[index], f32(y), f32(x), stack)
