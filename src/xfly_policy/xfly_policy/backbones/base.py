@@ -72,7 +72,7 @@ class Backbone(ABC):
         """`look` at (G, K, S, S, 3) keyframes. Slots beyond each row's count are not computed."""
         rows, slots_used = np.nonzero(np.arange(images.shape[1]) < counts[:, None])
         real = to_device(rows * images.shape[1] + slots_used, self.device)
-        computed = self.look(images.flatten(0, 1)[real], [tokens[row] for row in rows])
+        computed = self.look(images.flatten(0, 1)[real], [tokens[row] for row in rows.tolist()])
         slots = computed.new_zeros(images.shape[:2].numel(), *computed.shape[1:])
         return slots.index_copy_(0, real, computed).unflatten(0, images.shape[:2])
 

@@ -1,6 +1,5 @@
 """Runs a folder's graphs on the best of ONNX Runtime's providers."""
 
-import ctypes
 import os
 import platform
 import re
@@ -44,7 +43,6 @@ class Session:
             self._session = onnxruntime.InferenceSession(file, options, providers)
         except Exception as error:  # its errors share no other base
             raise InputError(f"ONNX Runtime {onnxruntime.__version__} cannot load {file}: {error}") from None
-        release_freed_memory()
         self._inputs = [each.name for each in self._session.get_inputs()]
         self.providers: list[str] = self._session.get_providers()  # those that could be started
 
@@ -75,12 +73,6 @@ class Sessions:
         integer = graph_file(self._folder, name, integer=True)
         file = integer if integer.exists() and multiplies_bytes() else graph_file(self._folder, name)
         return Session(file, [(CPU, {})], self._threads)
-
-
-def release_freed_memory() -> None:
-    """Loading leaves tens of megabytes free, which glibc would keep."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def multiplies_bytes() -> bool:

@@ -18,8 +18,10 @@ def _unflatten(tensor: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
 def _median(tensor: Tensor, dim: int, keepdim: bool = False) -> Any:
     middle = (int(tensor.shape[dim]) - 1) // 2
     lower_half = tensor.topk(middle + 1, dim, largest=False)
-    last = [part.narrow(dim, middle, 1) if keepdim else part.select(dim, middle) for part in lower_half]
-    return torch.return_types.median(last)
+    values, indices = (
+        part.narrow(dim, middle, 1) if keepdim else part.select(dim, middle) for part in lower_half
+    )
+    return torch.return_types.median((values, indices))
 
 
 def _take_along_dim(tensor: Tensor, indices: Tensor, dim: int) -> Tensor:

@@ -106,7 +106,8 @@ def _keep_every_input(graph: onnx.GraphProto, inputs: dict[str, Tensor]) -> None
 def _gather_weights(graph: onnx.GraphProto) -> None:
     """Turn constant nodes into initialisers, with one for all that are equal, as in the flow's steps."""
     first_named: dict[tuple, str] = {}
-    renamed, others = {}, []
+    renamed: dict[str, str] = {}
+    others = []
     outputs = {output.name for output in graph.output}
     for node in graph.node:
         node.input[:] = [renamed.get(name, name) for name in node.input]
