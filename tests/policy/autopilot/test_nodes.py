@@ -12,7 +12,7 @@ from policy.autopilot.stand_in import OBEYING, PILOTED, TICK, StandIn, free_port
 from xfly_core.errors import InputError
 from xfly_core.geometry import CHUNK, poses_after
 from xfly_core.message_values import read_autopilot, read_pose, read_progress, read_request, stamp_of
-from xfly_core.missions import Chunk, Reference, Status
+from xfly_core.missions import Chunk, Progress, Reference, Status
 from xfly_core.reasons import Reason
 from xfly_core.ros import messages, topics
 from xfly_core.ros.nodes import now
@@ -102,6 +102,9 @@ def test_the_camera_lays_the_task_where_the_autopilot_is_handed_over_and_only_th
     field, task = Field(probe, PX4, camera=True), default_task()
     field.status.publish(messages.status_message(Status(reason=Reason("idle")), 1))
     field.until(lambda: images)
+    unaware = messages.progress_message(Progress(), 1)  # as from a follower that has yet to hear the link
+    probe.publisher(topics.PROGRESS, subscribers=2).publish(unaware)
+    field.wait(0.1)
     field.autopilot.position += (1, 1, -1)
     field.wait(0.3)
     assert not requests
