@@ -84,7 +84,7 @@ class _Manoeuvre:
         yield from self._follow({"fly_over": self._over, "fly_past": self._past}.get(action, self._around))
         onwards = action in ("fly_over", "fly_past")
         yaw = self._arrival[3] if onwards else direction(self._surroundings.centre() - cockpit.aim[:2])
-        yield from fly_course(cockpit, facing(cockpit.aim, yaw))
+        yield from fly_course(cockpit, facing(cockpit.aim, float(yaw)))
 
     def _follow(self, next_piece: Callable[[], Piece | None]) -> Flying:
         cockpit = self._cockpit
@@ -142,7 +142,8 @@ class _Manoeuvre:
 
     def _climb_along(self, lane: float, end: float) -> float:
         """The metres that it would have to climb, from here to so far along the approach."""
-        path = np.linspace(*(self._surroundings.from_approach(along, lane) for along in (self._along(), end)))
+        first, last = (self._surroundings.from_approach(along, lane) for along in (self._along(), end))
+        path = np.linspace(first, last)
         level = self._cockpit.aim[2] - CLEARANCE
         top = self._surroundings.highest_near(path, CLEARANCE, level)
         return 0.0 if top is None else top[2] - level
@@ -203,7 +204,7 @@ class _Manoeuvre:
         return aside.max() + (0 if top is None else 3 * (top[2] - level))
 
     def _along(self) -> float:
-        return self._surroundings.on_approach(self._cockpit.aim[None])[0, 0]
+        return float(self._surroundings.on_approach(self._cockpit.aim[None])[0, 0])
 
 
 def _until(piece: Piece, ends: np.ndarray) -> Piece:
