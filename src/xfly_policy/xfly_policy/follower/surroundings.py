@@ -78,7 +78,8 @@ class Surroundings:
             self._range = sample.max(where=things, initial=self._range)
             self._last_showing, self._blank = view, False
         elif self._last_showing:
-            self._last_showing, self._blank = None, self._should_show(self._last_showing, view)
+            self._blank = self._should_show(self._last_showing, view)
+            self._last_showing = None
         require(not self._blank, "depth turned blank with an obstacle in view")
 
     def _should_show(self, earlier: DepthView, blank: DepthView) -> bool:
