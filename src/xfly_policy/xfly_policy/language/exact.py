@@ -117,7 +117,8 @@ def _move(clause: Clause, unit: float) -> Move:
     heading, slope = map(math.radians, _sloping(clause) if climb_of(clause) else (_level_heading(clause), 0))
     level = size * math.cos(slope)
     parts = level * math.cos(heading), level * math.sin(heading), size * math.sin(slope)
-    return Move(*(round(part, 4) + 0.0 for part in parts))  # adding zero makes -0.0 plain
+    forward, left, up = (round(part, 4) + 0.0 for part in parts)  # adding zero makes -0.0 plain
+    return Move(forward, left, up)
 
 
 def _sloping(clause: Clause) -> tuple[float, float]:

@@ -105,8 +105,8 @@ def _clear_run(rows: np.ndarray, poses: np.ndarray, heading: np.ndarray, collide
     middle = poses[:, None, :3] + along * ahead
     lines = [middle - room * (0, 0, 1), *(middle + share * room * left for share in (-1, -0.5, 0, 0.5, 1))]
     hits = collides(np.tile(rows, len(lines)), np.concatenate(lines))
-    hits = hits.reshape(len(lines), len(poses), LOOKAHEAD).any(axis=0)
-    return MAX_STEP * (hits.cumsum(axis=1) == 0).sum(axis=1)
+    blocked = hits.reshape(len(lines), len(poses), LOOKAHEAD).any(axis=0)
+    return MAX_STEP * (blocked.cumsum(axis=1) == 0).sum(axis=1)
 
 
 def _turn_and_fly(
