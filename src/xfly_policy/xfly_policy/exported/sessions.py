@@ -38,7 +38,9 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3  # errors only
         options.intra_op_num_threads = threads or _usual_threads()
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # the next graph needs the cores
+        options.add_session_config_entry(
+            "session.intra_op.allow_spinning", "0"
+        )  # other nodes share the cores
         try:
             self._session = onnxruntime.InferenceSession(file, options, providers)
         except Exception as error:  # its errors share no other base

@@ -78,8 +78,10 @@ class _Vehicle:
 
             self._run(until=answered)
 
-        asked = self._next_image = time.perf_counter()
+        asked = time.perf_counter()
         self._request.publish(messages.request_message(mission, instruction))
+        self._run(until=lambda: monitor.status.mission == mission and monitor.status.state != "waiting")
+        self._sense()  # only an image from now on is decided on, and the camera's period is not the node's
         await_chunk(1)
         require(monitor.decisions, f"the policy does not fly: {monitor.status.reason}")
         first, later = time.perf_counter() - asked, []
