@@ -2,7 +2,7 @@
 
 import math
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, cast
@@ -38,7 +38,7 @@ class Policy(BasePolicy):
         self.network: Network = network(config.network, self.backbone).to(self.device).eval()
         # A pilot calls these, which a GPU may replay as CUDA graphs.
         self.read = self.network.read
-        self.sample_actions = self._sample_actions
+        self.sample_actions: Callable[..., tuple[Tensor, Heads]] = self._sample_actions
         self._condition = self.condition
         self._sample: Sampler = self.network.controller.sample
 

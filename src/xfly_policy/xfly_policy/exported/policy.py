@@ -75,6 +75,5 @@ def resized(images: np.ndarray, size: int) -> np.ndarray:
     """(B, H, W, 3) uint8 frames to (B, size, size, 3), by the filter that `runtime/resizing.py` imitates."""
     if images.shape[1:3] == (size, size):
         return images
-    return np.stack(
-        [Image.fromarray(image).resize((size, size), Image.Resampling.BICUBIC) for image in images]
-    )
+    squares = (Image.fromarray(image).resize((size, size), Image.Resampling.BICUBIC) for image in images)
+    return np.stack([np.asarray(square) for square in squares])
