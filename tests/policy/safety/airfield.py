@@ -108,13 +108,18 @@ class Airfield(ExitStack):
         for _ in range(round(seconds * SECOND / TICK)):
             self.tick()
 
-    def until(self, condition, limit=math.inf):
-        """`limit` is in simulated seconds. Leave it out where the wait may be for DDS discovery."""
+    def until(self, condition, limit=math.inf, real_pace=False):
+        """`limit` is in simulated seconds. Leave it out where the wait may be for DDS discovery.
+
+        `real_pace` keeps time from outrunning a node that it does not wait for.
+        """
         began, deadline = time.monotonic(), self.now + limit * SECOND
         while not condition():
             waiting = self.now < deadline and time.monotonic() - began < PATIENCE
             assert waiting, f"still waiting: {self.status}, {self.progress}"
             self.tick()
+            if real_pace:
+                time.sleep(TICK / SECOND)
 
     def set_clock_back(self, seconds):
         self.autopilot.now -= round(seconds * SECOND)

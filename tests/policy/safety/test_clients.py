@@ -1,5 +1,6 @@
 """The Python client, typed instructions and the action, against the real nodes."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -63,7 +64,8 @@ def test_typed_lines_wait_their_turn_and_a_failure_drops_the_rest(hovering):
 def action_server(hovering, tmp_path):
     """Builds the interfaces, starts the server, and gives a way to run a program beside them."""
     command = [sys.executable, "-m", "colcon", "build", "--paths", INTERFACES]
-    build = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    activated = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    build = subprocess.run(command, cwd=tmp_path, env=activated, capture_output=True, text=True)
     assert build.returncode == 0, build.stdout + build.stderr
     processes = []
 

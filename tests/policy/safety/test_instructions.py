@@ -17,10 +17,12 @@ def test_an_abort_while_the_policy_loads_cancels_the_instruction_that_it_was_sta
     start, loading = hovering.vehicle.pose, hovering.folder / "loading"
     loading.touch()
     hovering.start("policy", loading=loading, instruction="cruise")
-    hovering.until(lambda: hovering.status.reason.name == "loading")
-    hovering.abort()
-    hovering.until(lambda: hovering.status.reason.name == "abort")
-    loading.unlink()
+    try:
+        hovering.until(lambda: hovering.status.reason.name == "loading", real_pace=True)
+        hovering.abort()
+        hovering.until(lambda: hovering.status.reason.name == "abort", real_pace=True)
+    finally:
+        loading.unlink()
     hovering.expect("policy")
     hovering.run(1.5)
     assert distance(hovering.vehicle.pose, start) < 0.1
