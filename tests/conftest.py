@@ -8,6 +8,9 @@ import pytest
 
 DOMAINS = range(20, 70)  # below the ports that Linux hands out, and clear of the ids that people pick
 
+# Threads that spin while they wait make training many times slower beside a test's other processes.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 
 @contextmanager
 def own_domain():

@@ -1,11 +1,12 @@
 """Linear layers in 8-bit integers, which a CPU with VNNI multiplies four times as fast as floats."""
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
-_kernel = numba.njit(fastmath=True, error_model="numpy", nogil=True, cache=True)
+from xfly_core.compiled import cached_njit
+
+_kernel = cached_njit(fastmath=True, error_model="numpy", nogil=True)
 _f32 = np.float32
 
 

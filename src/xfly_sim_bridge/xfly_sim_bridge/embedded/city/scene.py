@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
 
 from xfly_sim_bridge.embedded.city import appearance, solids
 from xfly_sim_bridge.embedded.city.outlines import Outlines
 from xfly_sim_bridge.embedded.city.solids import Geometry
+
+if TYPE_CHECKING:
+    import shapely
 
 ROOM_FOR_FEATURE = 4.5  # metres from a roof feature's axis to the nearest wall
 LOWEST_FEATURE = 14.0  # metres: a feature would dwarf a lower building
@@ -29,7 +32,9 @@ class Scene:
     ground: np.ndarray  # (rows, columns) of ground.TEXEL
     geometry: Geometry  # what `raycast` and `clearance` take
 
-    def footprint(self, building: int) -> shapely.Geometry:
+    def footprint(self, building: int) -> "shapely.Geometry":
+        import shapely  # rendering starts without it
+
         first, end = self.footprints.first[building : building + 2]
         walls = self.footprints.walls[first:end]
         return shapely.build_area(shapely.multilinestrings(walls.reshape(-1, 2, 2)))
