@@ -116,6 +116,15 @@ def test_no_process_is_left_behind(probe, xfly_fly, ending):
     assert len(nodes) == 3 and "Traceback" not in flight.stdout.read()
 
 
+def test_a_graph_that_is_found_late_is_named(probe, xfly_fly):
+    setpoints = probe.record(topics.SETPOINT)
+    flight = xfly_fly("--camera-height", 32, "Fly forward 100 m")
+    probe.until(lambda: setpoints)
+    topics.PROGRESS.publisher(probe.add_node("other_follower", ""))
+    output = flight.communicate(timeout=TIMEOUT)[0]
+    assert flight.returncode == 2 and "another X-Fly graph runs" in output, output
+
+
 def test_beside_an_autopilot_with_a_lifecycle_manager(probe, xfly_fly, tmp_path):
     def transition(number):
         assert probe.call(ChangeState, "policy/change_state", transition=Transition(id=number)).success

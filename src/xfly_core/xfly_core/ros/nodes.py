@@ -49,8 +49,8 @@ def run(create: Callable[[], Kind], recover: Callable[[Kind, Exception], None] |
     try:
         _initialise()
         _on_signal(lambda *_: sys.exit(0))  # loading may take long, and nothing is moving yet
-        separation.before_start()
-        node = create()
+        with separation.scouted():
+            node = create()
         separation.mark(node)
         _on_signal(lambda number, _: signals.append(number))
         executor = SingleThreadedExecutor()

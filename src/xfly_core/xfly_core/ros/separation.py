@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from rclpy.node import Node
 
@@ -14,15 +16,19 @@ PERIOD = 0.1  # seconds between looks
 REMEDY = "give the simulation a --namespace or a ROS_DOMAIN_ID of its own"
 
 
-def before_start() -> None:
-    """Look before any topic or service of a simulation's node exists."""
-    if os.environ.get(VEHICLE_VARIABLE) == "simulated":
-        scout = Node(f"scout_{os.getpid()}", start_parameter_services=False, enable_rosout=False)
-        try:
+@contextmanager
+def scouted() -> Iterator[None]:
+    """Look before any topic or service of a simulation's node exists. Make that node within the block.
+
+    A process leaves DDS with its last node, and Fast DDS can crash if it leaves in the midst of discovery.
+    """
+    with ExitStack() as stack:
+        if os.environ.get(VEHICLE_VARIABLE) == "simulated":
+            scout = Node(f"scout_{os.getpid()}", start_parameter_services=False, enable_rosout=False)
+            stack.callback(scout.destroy_node)
             time.sleep(DISCOVERY)
             check(scout)
-        finally:
-            scout.destroy_node()
+        yield
 
 
 def mark(node: Node) -> None:

@@ -147,6 +147,8 @@ class GraphRun:
                     refreshed = time.monotonic()
                     self._look_around()
                     spinner.update(Text(self.commentary.activity))
+        if self._graph.simulated:  # two simulators' clocks end a mission, and that is not the cause to name
+            self._require_no_other_graph(own_followers=1)
         if self._begun:
             self.commentary.tell_news()
         self._reported, self._collided = monitor.status.mission, monitor.collided
@@ -184,7 +186,7 @@ class GraphRun:
         return bool(self._failure) or (self._begun and (crashed or finished))
 
     def _look_around(self) -> None:
-        if not self._begun and self._graph.simulated:
+        if self._graph.simulated:  # it looked only briefly before it started
             self._require_no_other_graph(own_followers=1)
         if not self._begun and (file := self._folder / "briefing.pickle").exists():
             self._take_briefing(Briefing.load(file))
