@@ -14,6 +14,7 @@ from xfly_sim_bridge.mesh.landmarks import Landmark, read_landmarks
 from xfly_sim_bridge.mesh.simulator import MeshSimulator
 from xfly_sim_bridge.mesh.tasks import site_tasks
 from xfly_sim_bridge.simulator import Views
+from xfly_training.landmarks.sightings import truth_of
 
 SITES = {
     "threecross": "public/terra_b3dms/tileset.json",
@@ -46,9 +47,6 @@ MORE_ABSENT = (
 )
 APPROACH = (45.0, 20.0)  # metres from the outline
 GRID = 28
-SAMPLES = 4  # along each side of a cell
-MARGIN = 1.5  # metres: walls lean out of an outline that was drawn from above
-NEAR = 10.0  # metres from an outline: a flight to such a point arrives
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class Frame:
     phrases: list[str]  # (P,) present, then absent
     distance: np.ndarray  # (P,) metres to the outline; inf if absent
     coverage: np.ndarray  # (P, 28, 28): the share of each cell
-    near: np.ndarray  # (P, 28, 28) bool: the cell shows the thing, or ground within NEAR of it
+    near: np.ndarray  # (P, 28, 28) bool: the cell shows the thing, or what lies around it
 
 
 def tune_frames(folder: Path, starts_per_landmark: int, seed: int) -> Iterator[Frame]:
@@ -104,26 +102,12 @@ def _poses(task: Task) -> Iterator[tuple[np.ndarray, bool]]:
 
 
 def _truth(depth: np.ndarray, pose: np.ndarray, camera: Camera, landmarks: list[Landmark]) -> tuple:
-    stride = len(depth) // (GRID * SAMPLES)
-    depth = depth[stride // 2 :: stride, stride // 2 :: stride]
-    across = (np.arange(len(depth)) + 0.5) / len(depth) * 2 - 1
-    half_width, half_height = camera.half_extent
-    left, up = np.meshgrid(-across * half_width, -across * half_height)
-    pitch = np.radians(camera.pitch)
-    ahead = np.cos(pitch) - up * np.sin(pitch)
-    offsets = (ahead + 1j * left) * np.exp(1j * pose[3]) * np.minimum(depth, 1e5)
-    points = pose[:2] + np.column_stack([offsets.real.ravel(), offsets.imag.ravel()])
-
+    present = np.array([landmark.outline is not None for landmark in landmarks])
+    outlines = [landmark.outline for landmark in landmarks if landmark.outline is not None]
     distance = np.full(len(landmarks), np.inf)
-    metres = np.full((len(landmarks), len(points)), np.inf)
-    for index, landmark in enumerate(landmarks):
-        if landmark.outline is not None:
-            distance[index] = outline_distance(landmark.outline, pose[None])[0]
-            metres[index] = outline_distance(landmark.outline, points)
-    coverage = _by_cell(metres <= MARGIN)
-    near = (coverage > 0) | (_by_cell(metres <= NEAR) >= 0.5)
-    return _by_cell(np.isinf(depth))[0], [each.phrase for each in landmarks], distance, coverage, near
-
-
-def _by_cell(samples: np.ndarray) -> np.ndarray:
-    return samples.reshape(-1, GRID, SAMPLES, GRID, SAMPLES).mean(axis=(2, 4), dtype=np.float32)
+    distance[present] = [outline_distance(outline, pose[None])[0] for outline in outlines]
+    coverage = np.zeros((len(landmarks), GRID, GRID), np.float32)
+    near = np.zeros(coverage.shape, bool)
+    coverage[present], near[present] = truth_of(depth, pose, camera, outlines)
+    sky = np.isinf(depth).reshape(GRID, -1, GRID, len(depth) // GRID).mean(axis=(1, 3), dtype=np.float32)
+    return sky, [each.phrase for each in landmarks], distance, coverage, near

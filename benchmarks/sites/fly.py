@@ -44,16 +44,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("split", choices=SPLITS)
-    parser.add_argument("--checkpoint", default="open")
+    parser.add_argument("--checkpoint", default="open", help="`{site}` in it stands for each site's name")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
-    policy = load_policy(options.checkpoint, options.device)
 
     tasks, flights, present, straight, stopped_at_first = [], [], [], [], []
     for name, (root, split, *_) in SITES.items():
         if split != SPLITS[options.split]:
             continue
+        policy = load_policy(options.checkpoint.replace("{site}", name), options.device)
         simulator = open_simulator(World(scene=str(options.folder / name / root)), options.device)
         there, absent = (read_tasks(HERE / "tasks" / f"{name}{kind}.json") for kind in ("", "-absent"))
         tasks += there + absent

@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # a config is read without torch
 
 FORMAT = 2
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
+LANDMARK = "landmark:"  # among the weights, before the name of one that was learned on a site
 MANIFEST = "export.json"  # in an exported folder, which has graphs in place of the weights
 BUNDLED = {name: Path(__file__).with_name(name) for name in ("shipped", "open")}
 

@@ -50,6 +50,9 @@ class Policy(BasePolicy):
         folder = checkpoint.folder_of(folder)
         config, weights = config or checkpoint.read_config(folder), checkpoint.read_weights(folder)
         policy = cls(config, device)
+        for key in [key for key in weights if key.startswith(checkpoint.LANDMARK)]:
+            name = key.removeprefix(checkpoint.LANDMARK)
+            policy.backbone.known_landmarks[name] = weights.pop(key).float().numpy()
         try:
             policy.network.load_state_dict(weights)
         except RuntimeError as error:
@@ -59,6 +62,8 @@ class Policy(BasePolicy):
 
     def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
         weights = {name: weight.to("cpu", dtype) for name, weight in self.network.state_dict().items()}
+        for name, correction in self.backbone.known_landmarks.items():
+            weights[checkpoint.LANDMARK + name] = torch.tensor(correction)
         checkpoint.write_checkpoint(folder, self.config, weights)
 
     @property

@@ -8,6 +8,7 @@ from xfly_core.errors import require
 from xfly_core.options import World
 
 STAGES = ("bc", "dagger", "grpo")
+SITE_STAGES = ("landmarks", *STAGES)
 Preset = Literal["auto", "lite", "open", "small", "paper", "smoke"]
 Recipe = Literal["ours", "paper"]
 
@@ -46,6 +47,10 @@ class Job(World):
     def tunes(self) -> bool:
         """Whether BC fine-tunes a `lite` checkpoint on recorded flights, which has settings of its own."""
         return bool(self.init and self.data) and self.resolved().preset == "lite"
+
+    @property
+    def learns_landmarks(self) -> bool:
+        return self.kind == "site" and self.resolved().preset == "open"
 
     def resolved(self) -> "Job":
         """With the preset and the world that go together, where only one of them was named."""

@@ -11,6 +11,7 @@ from xfly_training.imitation.bc import Bc
 from xfly_training.imitation.dagger import Dagger
 from xfly_training.imitation.losses import LossWeights
 from xfly_training.imitation.trainer import Fit
+from xfly_training.landmarks.stage import Landmarks
 from xfly_training.overrides import names_in, overridden
 
 SUPERVISED_ONLY = ("batch", "run", "history_dropout", "text_noise", "every_flow_step", "weights")  # of `Fit`
@@ -23,6 +24,7 @@ class TrainingPlan:
     bc: Bc
     dagger: Dagger
     grpo: Grpo
+    landmarks: Landmarks = Landmarks()  # noqa: RUF009 (frozen)
 
 
 OUR_WEIGHTS = LossWeights(stop=0.3, endpoint=0, smoothness=0, speed=0, yaw=0, action=0, hints=0.2)
@@ -142,6 +144,8 @@ def with_settings(plan: TrainingPlan, assignments: Sequence[str]) -> TrainingPla
     unread = [f"grpo.fit.{name}" for name in SUPERVISED_ONLY]
     if plan.dagger.labels != "recovery":
         unread += [f"dagger.{name}" for name in RECOVERY_ONLY]
+    if plan.policy.backbone.kind != "maps":
+        unread.append("landmarks.")
     for name in names:
         require(
             not name.startswith(tuple(unread)),

@@ -21,23 +21,28 @@ from xfly_training.engine.run_dir import Listener, RunDir
 from xfly_training.grpo.loop import train_grpo
 from xfly_training.imitation.bc import train_bc
 from xfly_training.imitation.dagger import train_dagger
-from xfly_training.job import STAGES, Job
+from xfly_training.job import SITE_STAGES, STAGES, Job
+from xfly_training.landmarks.stage import train_landmarks
 from xfly_training.overrides import overridden
 from xfly_training.presets import TrainingPlan, plan_for, with_settings
 
-TRAINERS: dict[str, Callable[..., None]] = {"bc": train_bc, "dagger": train_dagger, "grpo": train_grpo}
+TRAINERS: dict[str, Callable[..., None]] = {
+    "landmarks": train_landmarks,
+    "bc": train_bc,
+    "dagger": train_dagger,
+    "grpo": train_grpo,
+}
 
 _log = logging.getLogger(__name__)
 
 
 def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
-    """Run `bc`, `dagger`, `grpo` or `all`, or what is left of it. Returns the last stage's checkpoint."""
-    require(stages in (*STAGES, "all"), f"the stage must be {', '.join(STAGES)} or all, not {stages!r}")
+    """Run a stage or `all`, or what is left of it. Returns the last stage's checkpoint."""
     job = job.resolved()
+    names = _stages_to_run(stages, job)
     require_apart(job.out, tasks=job.tasks, scene=job.scene, landmarks=job.landmarks, training_set=job.data)
     plan = plan_for(job.preset, job.recipe, on_site=job.kind == "site", tuning=job.tunes)
     plan = with_settings(plan, job.set)
-    names = STAGES if stages == "all" else (stages,)
     start = _first_weights(names[0], job)
     if start:
         _require_suited(job, plan, start)
@@ -52,11 +57,25 @@ def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     return start
 
 
+def _stages_to_run(asked: str, job: Job) -> tuple[str, ...]:
+    """On a site, BC needs maps in which the landmarks show, so those are learned before it."""
+    require(
+        asked in (*SITE_STAGES, "all"), f"the stage must be {', '.join(SITE_STAGES)} or all, not {asked!r}"
+    )
+    require(
+        asked != "landmarks" or job.learns_landmarks,
+        "only the `open` preset learns landmarks, and on a site: give --scene and --landmarks",
+    )
+    names = STAGES if asked == "all" else (asked,)
+    return ("landmarks", *names) if names[0] == "bc" and job.learns_landmarks else names
+
+
 def _first_weights(name: str, job: Job) -> Path | None:
     if job.init:
         return checkpoint.folder_of(job.init)
-    earlier = [job.out / stage for stage in STAGES[: STAGES.index(name)] if (job.out / stage).is_dir()]
-    if not earlier and job.preset == "open" and job.kind == "site":
+    folders = (job.out / stage for stage in SITE_STAGES[: SITE_STAGES.index(name)])
+    earlier = [folder for folder in folders if folder.is_dir()]
+    if not earlier and job.learns_landmarks:
         return checkpoint.BUNDLED["open"]
     require(
         earlier or name == "bc",
@@ -98,19 +117,19 @@ def _run_stage(
     with RunDir(job.out, name, record, listener) as stage:
         if not stage.checkpoint.exists():
             torch.manual_seed(job.seed)
-            policy = _open_policy(job, plan, start, data)
-            sized_for_a_gpu = job.preset != "smoke" and not (name == "bc" and job.tunes)
+            policy = _open_policy(name, job, plan, start, data)
+            sized_for_a_gpu = job.preset != "smoke" and name in STAGES and not (name == "bc" and job.tunes)
             if policy.device.type == "cpu" and sized_for_a_gpu and stage.writes:
                 _log.warning(
                     f"{name} runs on the CPU, but the {job.preset} preset is sized for a GPU: a whole stage "
                     f"can take hours or days. --set {name}.fit.steps=N shortens it; --preset smoke is tiny."
                 )
             accelerate(policy)
-            stage_seed = len(STAGES) * job.seed + STAGES.index(name)
+            stage_seed = len(STAGES) * job.seed + (STAGES.index(name) if name in STAGES else 0)
             TRAINERS[name](policy, settings, data, stage, stage_seed)
             policy.config = _with_lens_ranges(policy, data)
             stage.finish(policy)
-        if not any((job.out / later).exists() for later in STAGES[STAGES.index(name) + 1 :]):
+        if not any((job.out / later).exists() for later in SITE_STAGES[SITE_STAGES.index(name) + 1 :]):
             stage.publish()
     return stage.checkpoint
 
@@ -119,10 +138,10 @@ def _checksum(file: Path | None) -> str | None:
     return f"{zlib.crc32(file.expanduser().read_bytes()):08x}" if file else None
 
 
-def _open_policy(job: Job, plan: TrainingPlan, start: Path | None, data: DataSources) -> Policy:
+def _open_policy(name: str, job: Job, plan: TrainingPlan, start: Path | None, data: DataSources) -> Policy:
     if start:
         config = checkpoint.read_config(start)
-        if job.kind == "site":  # STOP will be calibrated on real maps
+        if job.kind == "site" and name in STAGES:  # STOP will be calibrated on real maps
             config = replace(config, least_match=0.0, hover_bias=0.0)
     elif plan.policy.reads == "steps":  # its expert makes its own routes, and it takes any lens
         config = plan.policy

@@ -27,6 +27,7 @@ from xfly_training.export.writing import export
 OPEN = checkpoint.BUNDLED["open"]
 SIGLIP = checkpoint.read_config(OPEN).backbone.model
 SMALL = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+CORRECTION = torch.linspace(-1, 2, SMALL["hidden_size"] + 1)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,8 @@ def exported(tmp_path_factory, tokenizer):
     (folder / SENTENCEPIECE).symlink_to(from_disk_first(cached_file, SIGLIP, filename=SENTENCEPIECE))
     config = checkpoint.read_config(OPEN)
     config = replace(config, backbone=replace(config.backbone, model=str(folder)))
-    checkpoint.write_checkpoint(folder / "source", config, checkpoint.read_weights(OPEN))
+    learned = {checkpoint.LANDMARK + "café tower": CORRECTION}  # one of the phrases that are checked
+    checkpoint.write_checkpoint(folder / "source", config, checkpoint.read_weights(OPEN) | learned)
     torch.manual_seed(0)
     text = {**SMALL, "num_hidden_layers": 1, "vocab_size": len(tokenizer), "projection_size": 32}
     siglip = SiglipModel(SiglipConfig(text_config=text, vision_config={**SMALL, "num_hidden_layers": 6}))
@@ -59,6 +61,11 @@ def test_it_searches_the_sketch_world_as_torch_does(exported):
     for ours, theirs in zip(*flights, strict=True):
         assert ours.gave_up == theirs.gave_up
         np.testing.assert_allclose(ours.track[:25], theirs.track[:25], atol=0.2)
+
+
+def test_a_learned_landmark_is_carried_over(exported):
+    np.testing.assert_array_equal(exported.phrases.query("the Café tower").correction, CORRECTION)
+    assert not exported.phrases.query("tower").correction.any()
 
 
 def test_prompts_get_the_tokens_of_the_models_own_tokenizer(exported, tokenizer):

@@ -42,6 +42,7 @@ class Backbone(ABC):
     def __init__(self, config: BackboneConfig, device: torch.device) -> None:
         self.config = config
         self.device = device
+        self.known_landmarks: dict[str, np.ndarray] = {}  # by name; see `siglip.phrases.Query.correction`
         self._fast = self.fast
         self.dtype = torch.bfloat16 if device.type == "cuda" else torch.float32
         if device.type == "cuda":  # cuDNN's attention plans for a good part of a second at each new shape

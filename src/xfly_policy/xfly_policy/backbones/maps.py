@@ -45,7 +45,7 @@ class LandmarkMaps(Backbone):
         """Loaded when first needed, since the sketch world's frames come with their maps."""
         from xfly_policy.backbones.siglip.finder import LandmarkFinder
 
-        return LandmarkFinder(self.config.model, self.device, self.int8)
+        return LandmarkFinder(self.config.model, self.device, self.int8, self.known_landmarks)
 
     def tokenize(self, instructions: Sequence[str]) -> list[list[int]]:
         return phrase_tokens(instructions)

@@ -14,6 +14,7 @@ from xfly_policy.checkpoint import CONFIG, MANIFEST
 
 FORMAT = 1  # goes up whenever a graph's inputs or outputs change
 TOKENIZER, SENTENCEPIECE, KNOWN_PROMPTS = "tokenizer.json", "tokenizer.model", "prompts.npz"
+KNOWN_LANDMARKS = "landmarks.npz"
 EXPORT_AGAIN = "export the checkpoint again"
 
 

@@ -10,7 +10,7 @@ from sentencepiece import SentencePieceProcessor
 from xfly_core.camera import Camera
 from xfly_policy.backbones.siglip.phrases import PROMPT_TOKENS, Phrases
 from xfly_policy.backbones.tokens import phrase_from, phrase_tokens
-from xfly_policy.exported.folder import KNOWN_PROMPTS, SENTENCEPIECE
+from xfly_policy.exported.folder import KNOWN_LANDMARKS, KNOWN_PROMPTS, SENTENCEPIECE
 from xfly_policy.exported.policy import ExportedPolicy, each_row, joined, resized
 from xfly_policy.exported.sessions import Sessions
 from xfly_policy.runtime.preparation import lenses_of
@@ -48,7 +48,9 @@ class ExportedMaps(ExportedPolicy):
     def __init__(self, folder: Path, device: str, threads: int | None) -> None:
         super().__init__(folder, device, threads)
         self.text = ExportedTextTower(folder, self.sessions)
-        self.phrases = Phrases(self.text.embed)
+        with np.load(folder / KNOWN_LANDMARKS) as known:
+            corrections = dict(zip(known["names"].tolist(), known["corrections"], strict=True))
+        self.phrases = Phrases(self.text.embed, corrections)
         self._look = self.sessions.open("look", fixed_shapes=True)
 
     @property

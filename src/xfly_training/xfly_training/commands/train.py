@@ -14,8 +14,8 @@ from xfly_training.job import Job
 class TrainOptions(Job):
     __doc__ = Job.__doc__
 
-    stage: tyro.conf.Positional[Literal["bc", "dagger", "grpo", "all"]] = "all"
-    """The stage to run, or all three in turn."""
+    stage: tyro.conf.Positional[Literal["landmarks", "bc", "dagger", "grpo", "all"]] = "all"
+    """The stage to run, or all in turn. `landmarks` comes first on a site, and needs no GPU."""
 
 
 def main(arguments: list[str]) -> int:

@@ -18,6 +18,7 @@ from xfly_policy.backbones.maps import LandmarkMaps
 from xfly_policy.backbones.siglip.phrases import Phrases
 from xfly_policy.base_policy import EXPORTED_KINDS, load_exported
 from xfly_policy.exported.folder import (
+    KNOWN_LANDMARKS,
     KNOWN_PROMPTS,
     SENTENCEPIECE,
     TOKENIZER,
@@ -114,6 +115,8 @@ def _write_encoders(policy: Policy, folder: Path, spots: bool, quantised: bool, 
 def _write_maps(policy: Policy, folder: Path, quantised: bool, report: Report) -> None:
     pieces: Any = from_disk_first(cached_file, policy.config.backbone.model, filename=SENTENCEPIECE)
     shutil.copyfile(pieces, folder / SENTENCEPIECE)
+    known = policy.backbone.known_landmarks
+    np.savez(folder / KNOWN_LANDMARKS, names=list(known), corrections=list(known.values()))
     for name, graph in map_graphs(policy).items():
         report(f"Tracing {name}")
         model = trace(graph)
@@ -144,5 +147,5 @@ def _write_known_prompts(folder: Path) -> None:
         known.update(zip(prompts, embeddings, strict=True))
         return embeddings
 
-    Phrases(embed)
+    Phrases(embed, {})
     np.savez(folder / KNOWN_PROMPTS, **known)

@@ -1,6 +1,6 @@
 """Where in a frame is the thing that a phrase names, and where is the sky? See docs/landmark_maps.md."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,11 +46,14 @@ class Survey(NamedTuple):
 
 
 class LandmarkFinder:
-    def __init__(self, model: str, device: torch.device, int8: bool = True) -> None:
+    def __init__(
+        self, model: str, device: torch.device, int8: bool = True, known: Mapping[str, np.ndarray] = {}
+    ) -> None:
+        """`known` has the corrections of the landmarks that were learned, by name."""
         siglip, tokenizer = load_siglip(model)
         self.device = device
         self.text = TextTower(siglip.text_model, tokenizer)
-        self.phrases = Phrases(self.text.embed)
+        self.phrases = Phrases(self.text.embed, known)
         self.sky = torch.from_numpy(self.phrases.sky).to(device)
         self.tower = Tower(
             siglip.vision_model, Layers(device, int8=int8 and device.type == "cpu" and _has_vnni())
@@ -86,13 +89,15 @@ class LandmarkFinder:
         likeness = (cells @ self.sky).view(-1, GRID, GRID)
         return Survey(pixels, cells, sky_chance(pixels, likeness).flatten(1))
 
+    def rank(self, seen: Survey, queries: Query) -> Tensor:
+        """(B, cells) logits of a match, before the closer look."""
+        return _rank(seen, queries, _appearance_cues(seen, queries, SUBJECT))
+
     def cues(self, seen: Survey, aspect: float | Tensor, queries: Query) -> Cues:
         """All that the two sets of weights name."""
-        not_sky = torch.log(1 - seen.sky + 1e-6)
         cues = _appearance_cues(seen, queries, SUBJECT)
-        neighbour = weighted(_appearance_cues(seen, queries, NEIGHBOUR), RANKING) + not_sky
-        rank = weighted(cues, RANKING) + queries.neighbour_named * _nearness(neighbour)
-        candidates = strongest_blobs(rank + not_sky, aspect)
+        rank = _rank(seen, queries, cues)
+        candidates = strongest_blobs(rank + _not_sky(seen), aspect)
         crop_similarity = (
             inspect(self.tower, seen.pixels, candidates) @ queries.directions[:, SUBJECT, :, None]
         )
@@ -109,6 +114,18 @@ def match_chance(cues: Cues, sky: Tensor, weights: dict[str, float] = MATCHING) 
 
 def weighted(cues: Cues, weights: dict[str, float]) -> Tensor:
     return torch.stack([weight * cues[name] for name, weight in weights.items()]).sum(dim=0)
+
+
+def _rank(seen: Survey, queries: Query, appearance: Cues) -> Tensor:
+    neighbour = weighted(_appearance_cues(seen, queries, NEIGHBOUR), RANKING) + _not_sky(seen)
+    weights, bias = queries.correction[:, :-1], queries.correction[:, -1:]
+    correction = (seen.cells @ weights[..., None])[..., 0] + bias
+    return weighted(appearance, RANKING) + queries.neighbour_named * _nearness(neighbour) + correction
+
+
+def _not_sky(seen: Survey) -> Tensor:
+    """The log of the chance."""
+    return torch.log(1 - seen.sky + 1e-6)
 
 
 def _appearance_cues(seen: Survey, queries: Query, thing: int) -> Cues:

@@ -1,7 +1,7 @@
 """Turns a landmark's phrase into what frames are compared with. An export runs this without torch."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -36,6 +36,12 @@ class Query(NamedTuple):
     colours: Any  # (2, MOST_COLOURS, 6) ranges; spare rows repeat the others
     colour_named: Any  # (2, 1): 1, or 0 if `colours` means nothing
     neighbour_named: Any  # (1,): 1, or 0 if the second rows mean nothing
+    correction: Any  # (width + 1,): weights and a bias that were learned for this landmark, or zeros
+
+
+def name_of(phrase: str) -> str:
+    """What a landmark that was learned is known by. Case, spacing and articles make no difference."""
+    return " ".join(word for word in phrase.lower().split() if word not in ("the", "a", "an"))
 
 
 def things_in(phrase: str) -> list[str]:
@@ -48,19 +54,23 @@ def things_in(phrase: str) -> list[str]:
 
 
 class Phrases:
-    def __init__(self, embed: Callable[[list[str]], np.ndarray]) -> None:
-        """`embed` gives the (prompts, width) unit embeddings of prompts."""
-        self._embed = embed
+    def __init__(self, embed: Callable[[list[str]], np.ndarray], known: Mapping[str, np.ndarray]) -> None:
+        """`embed` gives the (prompts, width) unit embeddings of prompts. `known` has corrections, by name."""
+        self._embed, self._known = embed, known
         self._ordinary = self._mean_embedding(_prompts_in_turn(ORDINARY))
         self.sky = self._direction(_prompts_in_turn(SKY))
-        self.query = lru_cache(maxsize=4096)(self._query)
+        self._described = lru_cache(maxsize=4096)(self._describe)
 
-    def _query(self, phrase: str) -> Query:
+    def query(self, phrase: str) -> Query:
+        nothing = np.zeros(len(self._ordinary) + 1, np.float32)
+        return Query(*self._described(phrase), self._known.get(name_of(phrase), nothing))
+
+    def _describe(self, phrase: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         subject, *neighbours = things_in(phrase)
         itself = self._appearance(subject)
         neighbour = self._appearance(neighbours[0]) if neighbours else itself
         directions, colours, colour_named = map(np.stack, zip(itself, neighbour, strict=True))
-        return Query(directions, colours, colour_named, np.array([bool(neighbours)], np.float32))
+        return directions, colours, colour_named, np.array([bool(neighbours)], np.float32)
 
     def _appearance(self, thing: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         prompts = [prompt.format(thing) for prompt in PROMPTS]

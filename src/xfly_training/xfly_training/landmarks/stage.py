@@ -1,0 +1,107 @@
+"""Looks at every landmark from many places, and teaches the finder to tell it from the rest of the site."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import torch
+
+from xfly_core.errors import require
+from xfly_core.tasks import Task
+from xfly_core.validation import Count, Positive
+from xfly_policy.backbones.maps import LandmarkMaps
+from xfly_policy.backbones.siglip.finder import FRAME, LandmarkFinder
+from xfly_policy.backbones.siglip.phrases import Query, name_of
+from xfly_policy.language.planner import landmark_of
+from xfly_policy.policy import Policy
+from xfly_sim_bridge.simulator import Simulator, Views
+from xfly_training.data.augmentation import with_sensor_noise
+from xfly_training.data.sources import DataSources
+from xfly_training.engine.run_dir import RunDir
+from xfly_training.landmarks.regression import Cells, fit_corrections
+from xfly_training.landmarks.sightings import truth_of, views_of
+
+MOST_LANDMARKS = 100
+MOST_CELLS = 150_000  # that are fitted, which bounds the memory
+SHOWN = 0.25  # a cell shows a landmark that covers this share of it
+SHOWN_PRIORITY = 10.0  # how much likelier such a cell is to be kept than any other
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    routes: Count = 10  # to each landmark; each gives seven views
+    decay: Positive = 30.0  # holds the corrections near zero
+
+
+def train_landmarks(policy: Policy, settings: Landmarks, data: DataSources, stage: RunDir, seed: int) -> None:
+    backbone = cast(LandmarkMaps, policy.backbone)
+    routes = _routes_by_name(data, settings.routes, seed)
+    tasks = [task for own in routes.values() for task in own]
+    outlines = [cast(np.ndarray, own[0].outline) for own in routes.values()]
+    for name in routes:  # what was learned before gives way
+        backbone.known_landmarks.pop(name, None)
+    labeller = _Labeller(backbone.finder, data.simulator, backbone.finder.queries(list(routes)), outlines)
+
+    parts, random = [], np.random.default_rng(seed)
+    for number, task in enumerate(tasks, start=1):
+        parts.append(_some_of(labeller.along(task, random), MOST_CELLS // len(tasks)))
+        stage.report("landmarks", number, len(tasks), {})
+    corrections, loss = fit_corrections(_joined(parts), settings.decay)
+    stage.report("landmarks", len(tasks), len(tasks), {"loss": loss})
+    backbone.known_landmarks.update(zip(routes, corrections.cpu().numpy(), strict=True))
+
+
+def _routes_by_name(data: DataSources, count: int, seed: int) -> dict[str, list[Task]]:
+    """Up to `count` for each landmark that has an outline."""
+    routes = defaultdict(list)
+    for task in data.tasks(2 * count * MOST_LANDMARKS, [seed], again=False):
+        if task.outline is not None:
+            routes[name_of(landmark_of(task.instruction))].append(task)
+    require(routes, "these tasks have no outlines to learn from: make them with --landmarks")
+    require(
+        len(routes) <= MOST_LANDMARKS,
+        f"the tasks name {len(routes)} landmarks, and a run learns {MOST_LANDMARKS} at most; "
+        "teach the rest in further runs, each with --init",
+    )
+    return {name: own[:count] for name, own in routes.items()}
+
+
+@dataclass(frozen=True)
+class _Labeller:
+    finder: LandmarkFinder
+    simulator: Simulator
+    queries: Query  # a row for each landmark
+    outlines: list[np.ndarray]
+
+    @torch.no_grad()
+    def along(self, task: Task, random: np.random.Generator) -> Cells:
+        """Every cell of a route's views, but for those of the sky."""
+        parts = []
+        for pose, camera in views_of(task, random):
+            light = random.integers(2**31, size=1)
+            drawn = self.simulator.render(Views.through([camera], [task.scene], pose[None], light, FRAME[:2]))
+            seen = self.finder.survey(with_sensor_noise(torch.as_tensor(drawn.rgb)))
+            ranks = torch.cat([self.finder.rank(seen, query) for query in self._each_query()])
+            truth = truth_of(torch.as_tensor(drawn.depth)[0].cpu().numpy(), pose, camera, self.outlines)
+            coverage, near = (torch.from_numpy(maps).to(ranks.device).flatten(1).T for maps in truth)
+            shown = coverage >= SHOWN
+            cells = Cells(seen.cells[0].float(), ranks.T.float(), shown, shown | ~near)
+            parts.append(_rows(cells, seen.sky[0] < 0.5))
+        return _joined(parts)
+
+    def _each_query(self) -> list[Query]:
+        return [Query(*(field[row, None] for field in self.queries)) for row in range(len(self.outlines))]
+
+
+def _some_of(cells: Cells, count: int) -> Cells:
+    priorities = torch.where(cells.shown.any(dim=1), SHOWN_PRIORITY, 1.0)
+    return _rows(cells, torch.multinomial(priorities, min(count, len(priorities))))
+
+
+def _rows(cells: Cells, rows: torch.Tensor) -> Cells:
+    return Cells(*(field[rows] for field in cells))
+
+
+def _joined(parts: list[Cells]) -> Cells:
+    return Cells(*map(torch.cat, zip(*parts, strict=True)))
