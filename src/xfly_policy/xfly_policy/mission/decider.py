@@ -22,6 +22,7 @@ class Proposal:
     # fence. Such a chunk is flown whole and outside the budget, and its STOP holds at its last pose.
     course: np.ndarray | None = None
     landmark: tuple[float, float, float] | None = None  # x, y and radius in the world, if the policy can tell
+    match: np.ndarray | None = None  # (H, W) over the frame: the chance that each cell shows the landmark
 
 
 class Decider(Protocol):

@@ -1,5 +1,6 @@
 """The learned policy as a mission's decider: a `Pilot` with a batch of one."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,8 @@ from xfly_policy.runtime.preparation import cropped_fov
 TOLERANCE = 1.0  # beyond this it is reported
 FAR_OUTSIDE = 20.0  # and beyond this the mission is refused
 LEAN = 30.0  # by which a braking vehicle tilts its camera
+
+MATCH = 6  # the channel, as in `backbones.maps`, which an install without torch cannot import
 
 
 class LearnedDecider:
@@ -39,6 +42,7 @@ class LearnedDecider:
             bool(decision.stop[0]),
             bool(decision.gave_up[0]),
             landmark=None if decision.landmark is None else tuple(decision.landmark[0].tolist()),
+            match=self._match_map(),
         )
 
     def advance(self, executed: np.ndarray) -> None:
@@ -57,6 +61,13 @@ class LearnedDecider:
             "" if camera else f"no calibrated CameraInfo, so the lens is taken as {trained.fov:g} degrees"
         )
         return "; ".join(filter(None, [assumed, remarks]))
+
+    def _match_map(self) -> np.ndarray | None:
+        """Of the last frame, if the checkpoint sees through landmark maps."""
+        if self.policy.config.backbone.kind != "maps":
+            return None
+        cells = np.array(self._pilot.frame[0, :, MATCH].tolist())  # from a tensor on any device, or an array
+        return cells.reshape(math.isqrt(len(cells)), -1)
 
     def _unlike_training(self, camera: Camera, tolerance: float, pitch_tolerance: float) -> str:
         config = self.policy.config

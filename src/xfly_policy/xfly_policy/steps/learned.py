@@ -11,15 +11,20 @@ Arriving = Generator[Proposal, None, Proposal]  # it returns the proposal that e
 
 
 def fly_learned(
-    cockpit: Cockpit, learned: Decider, instruction: str, allows: Callable[[Proposal], bool] = lambda _: True
+    cockpit: Cockpit,
+    learned: Decider,
+    instruction: str,
+    allows: Callable[[Proposal], bool] = lambda _: True,
+    ends: Callable[[Proposal], bool] | None = None,
 ) -> Arriving:
-    """A proposal that `allows` turns down counts as giving up."""
+    """A proposal that `allows` turns down counts as giving up. One that `ends` picks is not flown."""
     learned.begin(instruction, cockpit.pose)
     while True:
         proposal = learned.decide(cockpit.rgb, cockpit.camera)
         if not allows(proposal):
             proposal = replace(proposal, stop=False, gave_up=True)
-        if proposal.stop or proposal.gave_up:
+        ends_early = ends is not None and ends(proposal)
+        if proposal.stop or proposal.gave_up or ends_early:
             cockpit.aim = cockpit.pose
             return proposal
         yield proposal

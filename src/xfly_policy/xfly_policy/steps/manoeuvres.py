@@ -1,7 +1,7 @@
 """Over, past and around a landmark at which the policy has arrived: geometry, led by depth images.
 
 It flies one short piece at a time, looks along each before it flies it, and climbs over what is in the way.
-Past and around follow a ring that keeps `GAP` from the landmark's outline, which grows as more of it is seen.
+Past and around follow a ring that keeps a gap from the landmark's outline, which grows as more of it is seen.
 """
 
 import math
@@ -17,15 +17,18 @@ from xfly_core.geometry import CHUNK, MAX_STEP, wrap_angle
 from xfly_core.reasons import Fault
 from xfly_policy.language.plans import Visit
 from xfly_policy.mission.decider import Proposal
+from xfly_policy.steps.approach import Approach
 from xfly_policy.steps.cockpit import Cockpit, Flying
 from xfly_policy.steps.courses import facing, straight
 from xfly_policy.steps.exact import fly_course, hover
-from xfly_policy.steps.surroundings import Estimate, LandmarkSurroundings, direction
+from xfly_policy.steps.sightings import Estimate
+from xfly_policy.steps.surroundings import LandmarkSurroundings, direction
 
 GAP = 8.0  # metres from the landmark's outline, beside it and beyond it
+# The same, from an outline that is only estimated. A pass must still be a close one.
+WIDE_GAPS = {"go_to": GAP, "fly_past": 10.0, "fly_over": 16.0, "circle": 18.0}
 LEAST_GAP = 3.0  # beyond it, where a taller neighbour stands there
 LANES = (0, 3, -3, 6, -6, 8, -8, 10, -10)  # metres to the left of the approach, along which it may be crossed
-ESTIMATE_SLACK = 5.0  # metres by which a landmark's corners stand out of the circle that a policy gives it
 CLEARANCE = 4.5  # metres from a piece of path to anything seen, sideways and below
 CLIMB_MARGIN = 1.5  # metres more than that, so that one climb is enough
 TALLEST_NEIGHBOUR = 30.0  # metres above the arrival; a taller one is flown around, with the landmark
@@ -35,6 +38,7 @@ MOST_LOOKS = 400
 DEPTH_PATIENCE = 3.0  # seconds
 FACING = math.radians(12)  # a larger turn is made before a piece, in place
 LONGEST_BEND = math.radians(45)  # of a piece; the camera could not see round more
+ASTRAY = math.radians(45)  # off the approach: a centre there does not show the way across
 FRAME_MARGIN = math.radians(15)  # between the path and the edge of the frame
 CLOCKWISE, ANTICLOCKWISE = -1, 1
 
@@ -59,19 +63,29 @@ def depth_points(cockpit: Cockpit) -> Generator[Proposal, None, np.ndarray]:
     return points
 
 
-def fly_manoeuvre(cockpit: Cockpit, visit: Visit, estimate: Estimate | None) -> Flying:
-    points = yield from depth_points(cockpit)
-    if estimate and not visit.radius:
-        x, y, radius = estimate
-        estimate = x, y, radius + ESTIMATE_SLACK
-    yield from _Manoeuvre(
-        cockpit, visit, LandmarkSurroundings(cockpit.aim, points, estimate, visit.landmark)
-    ).fly()
+def fly_manoeuvre(cockpit: Cockpit, visit: Visit, approach: Approach, arrival: Proposal) -> Flying:
+    points = np.vstack([approach.sightings.points, (yield from depth_points(cockpit))])
+    pose, gap = cockpit.aim.copy(), GAP
+    if estimate := approach.estimate(arrival):
+        pose[3] = _way_across(estimate, approach.start, pose)
+        gap = WIDE_GAPS[visit.action]
+    surroundings = LandmarkSurroundings(pose, points, estimate, visit.landmark)
+    yield from _Manoeuvre(cockpit, visit, surroundings, gap).fly()
+
+
+def _way_across(estimate: Estimate, start: np.ndarray, arrival: np.ndarray) -> float:
+    """The yaw towards the landmark's far side. From above the landmark, its centre may lie any way."""
+    ahead, from_start = direction(estimate.centre - arrival[:2]), direction(estimate.centre - start[:2])
+    is_above = estimate.outline.contains(shapely.Point(arrival[:2]))
+    return float(from_start if is_above and abs(wrap_angle(ahead - from_start)) > ASTRAY else ahead)
 
 
 class _Manoeuvre:
-    def __init__(self, cockpit: Cockpit, visit: Visit, surroundings: LandmarkSurroundings) -> None:
+    def __init__(
+        self, cockpit: Cockpit, visit: Visit, surroundings: LandmarkSurroundings, gap: float
+    ) -> None:
         self._cockpit, self._visit, self._surroundings = cockpit, visit, surroundings
+        self._gap = gap
         self._arrival = surroundings.arrival
         self._track = self._arrival[None, :2]  # (N, 2) positions flown
         self._lane = 0.0
@@ -91,6 +105,8 @@ class _Manoeuvre:
         for _ in range(MOST_LOOKS):
             if (piece := next_piece()) is None:
                 return
+            if not self._surroundings.covers(piece.positions):
+                raise Fault("blocked", f"the {self._visit.landmark} reaches too far to be mapped")
             here = cockpit.aim
             yaws = wrap_angle(direction(np.diff(np.vstack([here[:2], piece.positions]), axis=0)) + piece.nose)
             top = self._surroundings.highest_near(piece.positions, CLEARANCE, here[2] - CLEARANCE)
@@ -121,10 +137,10 @@ class _Manoeuvre:
         else:
             if self._along() < crossed.min():
                 self._lane = self._lowest_lane(across, far_side)
-            in_the_way = self._climb_along(self._lane, far_side + GAP) - self._climb_along(
+            in_the_way = self._climb_along(self._lane, far_side + self._gap) - self._climb_along(
                 self._lane, far_side + LEAST_GAP
             )
-            end = far_side + (LEAST_GAP if in_the_way > GAP else GAP)
+            end = far_side + (LEAST_GAP if in_the_way > GAP else self._gap)
         if self._along() > end - 1:
             return None
         here = self._cockpit.aim
@@ -188,7 +204,7 @@ class _Manoeuvre:
 
     def _ring(self, sense: int) -> shapely.LinearRing:
         hull = shapely.multipoints(self._surroundings.outline()).convex_hull
-        area = hull.buffer(GAP)
+        area = hull.buffer(self._gap)
         if radius := self._visit.radius:
             area = hull.centroid.buffer(radius)
             if not area.contains(hull.buffer(CLEARANCE)):

@@ -1,20 +1,17 @@
 """A landmark and its neighbours: the highest thing that depth images have shown on each square of ground."""
 
-import math
-
 import cv2
 import numpy as np
 import shapely
 
 from xfly_core.geometry import rotate
 from xfly_core.reasons import Fault
+from xfly_policy.steps.ground import CELL, Ground
+from xfly_policy.steps.roofs import roof_under
+from xfly_policy.steps.sightings import Estimate
 
-CELL = 2.0  # metres
-CELLS = 200  # along each side of the map
 ARRIVED = 35.0  # metres within which the landmark must stand ahead
 BELOW = 6.0  # metres under the arrival at which outlines are drawn
-
-Estimate = tuple[float, float, float]  # a landmark's x, y and radius
 
 
 def direction(offsets: np.ndarray) -> np.ndarray:
@@ -25,28 +22,30 @@ class LandmarkSurroundings:
     def __init__(
         self, pose: np.ndarray, points: np.ndarray, estimate: Estimate | None, landmark: str
     ) -> None:
-        """From the arrival, and the (N, 3) points seen there. With no estimate, the landmark stands ahead."""
-        self.arrival = pose.copy()  # facing the landmark
-        self._corner = pose[:2] - CELL * CELLS / 2
-        self._tops = np.full((CELLS, CELLS), -np.inf)
+        """From the arrival, and the (N, 3) points seen so far. With no estimate, the landmark is ahead."""
+        self.arrival = pose.copy()  # facing across the landmark
+        self._estimate = estimate
+        self._ground = Ground(estimate.centre if estimate else pose)
+        self._tops = self._ground.highest(points, points[:, 2])
+        self._roof = np.zeros(self._tops.shape, bool)  # it only grows, so that the path does not waver
         self._estimated = np.empty((0, 2))  # points of the landmark's outline
         self._included = np.empty((0, 2))  # a point of each thing whose outline is taken from the map
-        self.add(points)
         if estimate:
-            self.first_point = np.array(estimate[:2])
-            self.arrival[3] = direction(self.first_point - pose[:2])
-            angles = np.linspace(0, 2 * math.pi, 72, endpoint=False)
-            self._estimated = self.first_point + estimate[2] * np.column_stack(
-                [np.cos(angles), np.sin(angles)]
-            )
+            self.first_point = estimate.centre
+            self._estimated = shapely.get_coordinates(shapely.segmentize(estimate.outline, CELL))
+            self._roof = roof_under(estimate, self._ground, self._tops)
         else:
             self.first_point = self._thing_ahead(landmark)
             self.include(self.first_point)
 
     def add(self, points: np.ndarray) -> None:
-        cells = self._cells(points)
-        inside = ((cells >= 0) & (cells < CELLS)).all(axis=1)
-        np.maximum.at(self._tops, tuple(cells[inside].T), points[inside, 2])
+        self._tops = np.maximum(self._tops, self._ground.highest(points, points[:, 2]))
+        if self._estimate:
+            self._roof |= roof_under(self._estimate, self._ground, self._tops)
+
+    def covers(self, path: np.ndarray) -> bool:
+        """Whether (N, 2) positions lie on the map. Beyond it, what is in the way is not noted."""
+        return bool(self._ground.holds(path).all())
 
     def include(self, position: np.ndarray) -> None:
         """Take the thing that stands there into the outline."""
@@ -60,8 +59,8 @@ class LandmarkSurroundings:
         high = self._tops > self.arrival[2] - BELOW
         # Distant depth points lie apart, so a gap of one cell still joins.
         _, things = cv2.connectedComponents(cv2.dilate(high.astype(np.uint8), np.ones((2, 2), np.uint8)))
-        own = np.isin(things, things[tuple(self._cells(self._included).T)])
-        return np.vstack([self._estimated, self._middles(np.argwhere(high & own))])
+        own = np.isin(things, things[self._ground.cells(self._included)])
+        return np.vstack([self._estimated, self._ground.middles(self._roof | (high & own))])
 
     def centre(self) -> np.ndarray:
         return np.array(shapely.multipoints(self.outline()).convex_hull.centroid.coords[0])
@@ -90,11 +89,5 @@ class LandmarkSurroundings:
         return tops[gaps.argmin(), :2]
 
     def _above(self, level: float) -> np.ndarray:
-        cells = np.argwhere(self._tops > level)
-        return np.column_stack([self._middles(cells), self._tops[tuple(cells.T)]])
-
-    def _cells(self, positions: np.ndarray) -> np.ndarray:
-        return np.floor((positions[:, :2] - self._corner) / CELL).astype(int)
-
-    def _middles(self, cells: np.ndarray) -> np.ndarray:
-        return self._corner + (cells + 0.5) * CELL
+        high = self._tops > level
+        return np.column_stack([self._ground.middles(high), self._tops[high]])
