@@ -50,14 +50,22 @@ def test_it_reaches_plain_landmarks_and_gives_up_on_a_blank_view():
 
 
 @pytest.mark.parametrize(
-    ("forward", "best_match", "stop", "gave_up"),
-    [(0, 0.9, True, False), (1, 0.9, False, False), (0, 0.1, False, True), (1, 0.1, False, False)],
+    ("forward", "logit", "best_match", "stop", "gave_up"),
+    [
+        (0, -2.0, 0.9, True, False),
+        (0, -4.0, 0.9, False, False),
+        (1, 9.0, 0.9, False, False),
+        (0, 0.0, 0.1, False, True),
+        (1, 0.0, 0.1, False, False),
+    ],
 )
-def test_a_doubtful_stop_counts_only_at_rest_and_on_something_like_the_thing(
-    monkeypatch, forward, best_match, stop, gave_up
+def test_stop_counts_only_at_rest_and_on_something_like_the_thing(
+    monkeypatch, forward, logit, best_match, stop, gave_up
 ):
     policy, chunk = Policy.load("open"), np.tile([forward, 0.0, 0.0, 0.0], (1, 8, 1))
-    predicted = Prediction(chunk, np.zeros(1), np.full(1, -5.0), np.ones((1, 3)), np.full(1, best_match))
+    predicted = Prediction(
+        chunk, np.full(1, logit), np.full(1, -5.0), np.ones((1, 3)), np.full(1, best_match)
+    )
     monkeypatch.setattr(policy, "infer", lambda *inputs: predicted)
     pilot = Pilot(policy, ["Fly to the barn."], np.zeros((1, 4)), [0])
     pilot.advance(np.zeros((1, 8, 4)))

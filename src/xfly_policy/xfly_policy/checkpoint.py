@@ -24,7 +24,8 @@ BUNDLED = {name: Path(__file__).with_name(name) for name in ("shipped", "open")}
 def _format_1_to_2(fields: dict[str, Any]) -> dict[str, Any]:
     if isinstance(fields.get("network"), dict):
         fields["network"].setdefault("controller_time_ratio", 1)
-    return {"reads": "instructions", "give_up_above": 0.5, "least_match": 0.0, "hover_bias": 0.0, **fields}
+    ending = {"give_up_above": 0.5, "least_match": 0.0, "stops_at_rest": False, "hover_bias": 0.0}
+    return {"reads": "instructions", **ending, **fields}
 
 
 # Each turns the fields of `config.json` into the next format's, which must fly exactly as they did.

@@ -87,7 +87,8 @@ class PolicyConfig:
     reads: Literal["instructions", "steps"] = "instructions"  # whole, or one planned step at a time
     give_up_above: PositiveShare = 0.5  # the chance that the thing named is absent, if the policy searches
     least_match: Share = 0.0  # it gives up, in place of STOP, if no map has matched so well
-    hover_bias: Size = 0.0  # added to the STOP logit where the chunk hovers, and taken from it elsewhere
+    stops_at_rest: bool = False  # STOP counts only where the chunk hovers
+    hover_bias: Size = 0.0  # added to the STOP logit where it does
     training: list[dict[str, Any]] = field(default_factory=list)  # one record per stage
 
 
@@ -141,6 +142,7 @@ POLICIES = {
         # Chosen on the `tune` sites, where the STOP head is less sure than in the sketch world.
         give_up_above=0.45,
         least_match=0.3,
-        hover_bias=1.5,
+        stops_at_rest=True,
+        hover_bias=3.0,
     ),
 }

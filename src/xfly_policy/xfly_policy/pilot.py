@@ -120,7 +120,8 @@ class Pilot:
         poses = poses_after(here, controls)
         stop_logit = predicted.stop_logit.astype(float)
         hovers = distance(poses[:, -1], here) < HOVER
-        stop_probability = sigmoid(stop_logit + config.hover_bias * np.where(hovers, 1, -1)) * may_end
+        may_stop = may_end & (hovers | (not config.stops_at_rest))
+        stop_probability = sigmoid(stop_logit + config.hover_bias * hovers) * may_stop
 
         absent = np.zeros(len(here))
         if predicted.give_up_logit is not None:

@@ -142,7 +142,7 @@ def _open_policy(name: str, job: Job, plan: TrainingPlan, start: Path | None, da
     if start:
         config = checkpoint.read_config(start)
         if job.kind == "site" and name in STAGES:  # STOP will be calibrated on real maps
-            config = replace(config, least_match=0.0, hover_bias=0.0)
+            config = replace(config, least_match=0.0, stops_at_rest=False, hover_bias=0.0)
     elif plan.policy.reads == "steps":  # its expert makes its own routes, and it takes any lens
         config = plan.policy
     else:

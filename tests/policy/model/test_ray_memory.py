@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from xfly_core.camera import Camera
-from xfly_policy.backbones.maps import CHANNELS, LENS, MATCH, SIDE
+from xfly_policy.backbones.map_layout import CHANNELS, LENS, MATCH, SIDE
 from xfly_policy.model import ray_memory as grid
 
 POINTS = grid.grid_points(torch.device("cpu"))

@@ -10,9 +10,7 @@ import shapely
 from xfly_core.camera import Camera
 from xfly_core.geometry import CHUNK, MAX_STEP
 from xfly_core.reasons import Fault
-from xfly_policy.backbones import maps
 from xfly_policy.language.plans import Visit
-from xfly_policy.mission import learned_decider
 from xfly_policy.mission.decider import Proposal
 from xfly_policy.sensing.depth import DepthView, obstacles_in
 from xfly_policy.steps.cockpit import Cockpit
@@ -146,7 +144,3 @@ def test_a_roof_counts_only_if_it_stands_free(length, squares):
     tops[95 : 95 + length, 95:105] = 10.0
     estimate = replace(Estimate.of_circle((0.0, 0.0, 10.0)), matched=np.zeros((1, 2)))
     assert roof_under(estimate, ground, tops).sum() == squares
-
-
-def test_the_decider_reads_the_match_channel():
-    assert learned_decider.MATCH == maps.MATCH

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from sim_bridge.mesh import yard
 from xfly_core import cli
 from xfly_core.camera import Camera
-from xfly_policy.backbones.maps import MATCH
+from xfly_policy.backbones.map_layout import MATCH
 from xfly_policy.checkpoint import BUNDLED, LANDMARK, read_config, read_weights
 from xfly_policy.policy import Policy
 from xfly_sim_bridge.mesh.cache import open_site
@@ -54,7 +54,7 @@ def test_a_correction_tells_a_landmark_from_a_decoy_that_ranks_higher():
     embeddings = F.normalize(F.one_hot(kinds, 16) + 0.1 * torch.randn(3000, 16, generator=random))
     ranks, shown = torch.tensor([-1.0, 2.0, -5.0])[kinds, None], kinds[:, None] == 0
     doubted = torch.arange(3000)[:, None] < 900  # these are labelled wrongly
-    corrections, loss = fit_corrections(Cells(embeddings, ranks, shown ^ doubted, ~doubted), decay=1.0)
+    corrections, loss = fit_corrections(Cells(embeddings, ranks, shown ^ doubted, 1.0 * ~doubted), 1.0)
     corrected = ranks + embeddings @ corrections[:, :-1].T + corrections[:, -1]
     assert torch.equal(corrected > 0, shown) and loss < 0.05
 

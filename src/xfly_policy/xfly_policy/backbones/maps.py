@@ -15,6 +15,7 @@ from torch import Tensor
 
 from xfly_core.camera import Camera
 from xfly_policy.backbones.base import Backbone, SlowTokens
+from xfly_policy.backbones.map_layout import CHANNELS, COLOUR, LENS, SIDE
 from xfly_policy.backbones.siglip.phrases import Query
 from xfly_policy.backbones.tokens import phrase_from, phrase_tokens
 from xfly_policy.runtime.devices import to_device
@@ -24,13 +25,6 @@ from xfly_policy.runtime.resizing import resize
 if TYPE_CHECKING:
     from xfly_policy.backbones.siglip.finder import LandmarkFinder
 
-SIDE = 28  # cells
-# The channels of a cell. A prepared frame has the first two groups, and the backbone adds the rest.
-LENS = slice(0, 3)  # half the frame's width and height one metre ahead, and its pitch in radians
-COLOUR = slice(3, 6)  # from 0 to 1
-MATCH = 6  # the chance that it shows the thing named
-SKY = 7  # the chance that it is open sky
-CHANNELS = 8
 AT_ONCE = 64  # frames in one pass of the model
 
 

@@ -1,12 +1,12 @@
 """The learned policy as a mission's decider: a `Pilot` with a batch of one."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from xfly_core.camera import Camera
 from xfly_core.reasons import Fault
+from xfly_policy.backbones.map_layout import MATCH, SIDE
 from xfly_policy.base_policy import load_policy
 from xfly_policy.checkpoint import folder_of
 from xfly_policy.mission.decider import Proposal
@@ -18,8 +18,6 @@ from xfly_policy.runtime.preparation import cropped_fov
 TOLERANCE = 1.0  # beyond this it is reported
 FAR_OUTSIDE = 20.0  # and beyond this the mission is refused
 LEAN = 30.0  # by which a braking vehicle tilts its camera
-
-MATCH = 6  # the channel, as in `backbones.maps`, which an install without torch cannot import
 
 
 class LearnedDecider:
@@ -67,7 +65,7 @@ class LearnedDecider:
         if self.policy.config.backbone.kind != "maps":
             return None
         cells = np.array(self._pilot.frame[0, :, MATCH].tolist())  # from a tensor on any device, or an array
-        return cells.reshape(math.isqrt(len(cells)), -1)
+        return cells.reshape(SIDE, SIDE)
 
     def _unlike_training(self, camera: Camera, tolerance: float, pitch_tolerance: float) -> str:
         config = self.policy.config

@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from xfly_policy.backbones.base import Backbone, SlowTokens
-from xfly_policy.backbones.maps import LENS, MATCH
+from xfly_policy.backbones.map_layout import LENS, MATCH
 from xfly_policy.config import NetworkConfig
 from xfly_policy.model import ray_memory as grid
 from xfly_policy.model.controller import Controller

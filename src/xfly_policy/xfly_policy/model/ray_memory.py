@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from xfly_policy.backbones.maps import COLOUR, LENS, MATCH, SKY
+from xfly_policy.backbones.map_layout import COLOUR, LENS, MATCH, SKY
 
 # The grid, in the body frame. Bearings run anticlockwise from behind, so that the nose is in the middle.
 BEARINGS = 64
@@ -48,7 +48,7 @@ def grid_points(device: torch.device) -> Tensor:
 def projections(poses: Tensor, lenses: Tensor) -> Tensor:
     """(..., 3, 4) matrices from a point to (right x depth, down x depth, depth); a frame's edges are at 1.
 
-    Each camera has a (..., 4) pose in the body frame, and a (..., 3) lens as `backbones.maps` stores it.
+    Each camera has a (..., 4) pose in the body frame, and a (..., 3) lens as `backbones.map_layout` has it.
     """
     half_width, half_height, pitch = lenses.unbind(-1)
     cos, sin = poses[..., 3].cos(), poses[..., 3].sin()

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from xfly_core.errors import require
 from xfly_core.geometry import rotate, wrap_angle
-from xfly_policy.backbones.maps import SIDE
+from xfly_policy.backbones.map_layout import SIDE
 from xfly_policy.model.motion import keyframe_steps
 from xfly_policy.policy import Policy
 from xfly_policy.runtime.devices import to_device

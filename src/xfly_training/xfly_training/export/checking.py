@@ -10,7 +10,7 @@ from xfly_core.camera import Camera
 from xfly_core.errors import require
 from xfly_core.geometry import CHUNK
 from xfly_core.options import World
-from xfly_policy.backbones.maps import MATCH
+from xfly_policy.backbones.map_layout import MATCH
 from xfly_policy.base_policy import BasePolicy, Prediction
 from xfly_policy.model.motion import PackedMotion, pack_motion
 from xfly_policy.pilot import Pilot

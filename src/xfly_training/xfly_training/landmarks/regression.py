@@ -16,14 +16,14 @@ class Cells(NamedTuple):
     embeddings: Tensor  # (N, width)
     ranks: Tensor  # (N, K): the logit that the frozen model gives
     shown: Tensor  # (N, K) bool
-    counted: Tensor  # (N, K) bool: false where the label is in doubt
+    importance: Tensor  # (N, K): how much each label counts; zero where it is in doubt
 
 
 def fit_corrections(cells: Cells, decay: float) -> tuple[Tensor, float]:
     """(K, width + 1) weights and a bias, whose product with a cell adds to its rank; and the mean loss."""
     mean, whitening = _whitening(cells.embeddings)
     white = (cells.embeddings @ whitening).sub_(mean @ whitening)  # the decay then holds all directions alike
-    labels, counted = cells.shown.float(), cells.counted.float()
+    labels = cells.shown.float()
     weights = white.new_zeros(labels.shape[1], white.shape[1], requires_grad=True)
     biases = white.new_zeros(labels.shape[1], requires_grad=True)
     optimiser = torch.optim.LBFGS([weights, biases], max_iter=ITERATIONS, line_search_fn="strong_wolfe")
@@ -31,7 +31,7 @@ def fit_corrections(cells: Cells, decay: float) -> tuple[Tensor, float]:
     def loss() -> Tensor:
         optimiser.zero_grad()
         logits = cells.ranks + F.linear(white, weights, biases)
-        errors = F.binary_cross_entropy_with_logits(logits, labels, counted, reduction="sum")
+        errors = F.binary_cross_entropy_with_logits(logits, labels, cells.importance, reduction="sum")
         total = errors + decay * weights.square().sum()
         total.backward()
         return total.detach()
@@ -39,7 +39,7 @@ def fit_corrections(cells: Cells, decay: float) -> tuple[Tensor, float]:
     optimiser.step(loss)
     directions = weights.detach() @ whitening.T
     corrections = torch.column_stack([directions, biases.detach() - directions @ mean])
-    return corrections, float(loss() / counted.sum())
+    return corrections, float(loss() / cells.importance.sum())
 
 
 def _whitening(embeddings: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,7 @@ import numpy as np
 from xfly_core.camera import Camera
 from xfly_core.goals import goal_distance, outline_distance
 from xfly_core.tasks import Task
-from xfly_policy.backbones.maps import SIDE
+from xfly_policy.backbones.map_layout import SIDE
 from xfly_policy.sensing.depth import DepthView
 
 APPROACH = (70.0, 40.0, 15.0)  # metres from the outline, in views from the way there

@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from xfly_core.errors import require
 from xfly_core.tasks import Task
@@ -24,14 +25,15 @@ from xfly_training.landmarks.sightings import truth_of, views_of
 
 MOST_LANDMARKS = 100
 MOST_CELLS = 150_000  # that are fitted, which bounds the memory
-SHOWN = 0.25  # a cell shows a landmark that covers this share of it
-SHOWN_PRIORITY = 10.0  # how much likelier such a cell is to be kept than any other
+SHOWN_PRIORITY = 3.0  # how much likelier a cell is to be among them, if it shows a landmark
+SHOWN, FAINTLY_SHOWN = 0.25, 0.1  # the share of a cell that a landmark must cover, and a small one
+SMALL = 10.0  # cells: a landmark that covers fewer counts as if it covered so many
 
 
 @dataclass(frozen=True)
 class Landmarks:
     routes: Count = 10  # to each landmark; each gives seven views
-    decay: Positive = 30.0  # holds the corrections near zero
+    decay: Positive = 40.0  # holds the corrections near zero
 
 
 def train_landmarks(policy: Policy, settings: Landmarks, data: DataSources, stage: RunDir, seed: int) -> None:
@@ -84,9 +86,8 @@ class _Labeller:
             seen = self.finder.survey(with_sensor_noise(torch.as_tensor(drawn.rgb)))
             ranks = torch.cat([self.finder.rank(seen, query) for query in self._each_query()])
             truth = truth_of(torch.as_tensor(drawn.depth)[0].cpu().numpy(), pose, camera, self.outlines)
-            coverage, near = (torch.from_numpy(maps).to(ranks.device).flatten(1).T for maps in truth)
-            shown = coverage >= SHOWN
-            cells = Cells(seen.cells[0].float(), ranks.T.float(), shown, shown | ~near)
+            coverage = torch.from_numpy(truth.coverage).to(ranks.device).flatten(1).T
+            cells = Cells(seen.cells[0].float(), ranks.T.float(), *_labels(coverage))
             parts.append(_rows(cells, seen.sky[0] < 0.5))
         return _joined(parts)
 
@@ -94,12 +95,25 @@ class _Labeller:
         return [Query(*(field[row, None] for field in self.queries)) for row in range(len(self.outlines))]
 
 
+def _labels(coverage: Tensor) -> tuple[Tensor, Tensor]:
+    """From one frame's (cells, K) shares: which cells show each landmark, and how much each label counts.
+
+    A landmark is chosen from afar, where it is small. Its edge counts too, or the policy would stop short.
+    """
+    area = coverage.sum(dim=0)
+    shown = coverage >= torch.where(area < SMALL / 2, FAINTLY_SHOWN, SHOWN)
+    return shown, torch.where(shown, (SMALL / area).clamp(1, SMALL), (coverage == 0).float())
+
+
 def _some_of(cells: Cells, count: int) -> Cells:
-    priorities = torch.where(cells.shown.any(dim=1), SHOWN_PRIORITY, 1.0)
-    return _rows(cells, torch.multinomial(priorities, min(count, len(priorities))))
+    """About so many, each counting also for those like it that are left out."""
+    priority = (SHOWN_PRIORITY * cells.shown * cells.importance).amax(dim=1).clamp(min=1)
+    chance = (count * priority / priority.sum()).clamp(max=1)
+    weighted = cells._replace(importance=cells.importance / chance[:, None])
+    return _rows(weighted, torch.rand_like(chance) < chance)
 
 
-def _rows(cells: Cells, rows: torch.Tensor) -> Cells:
+def _rows(cells: Cells, rows: Tensor) -> Cells:
     return Cells(*(field[rows] for field in cells))
 
 
