@@ -95,3 +95,10 @@ def test_a_landmark_is_found_by_its_name_once_learned_and_bc_keeps_it(site, tmp_
 def test_what_cannot_be_learned_is_refused(site, capsys, arguments, cause):
     assert cli.main(["train", *arguments.split()]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_two_landmarks_that_are_read_alike_are_refused(site, tmp_path, capsys):
+    landmarks = {"old barn": BARN.tolist(), "old barn on your left": [[-60, 20]]}
+    (tmp_path / "landmarks.json").write_text(json.dumps(landmarks))
+    assert cli.main(["train", "landmarks", *SITE]) == 2
+    assert "both read as 'old barn'" in capsys.readouterr().err

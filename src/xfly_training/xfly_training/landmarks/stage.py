@@ -56,10 +56,16 @@ def train_landmarks(policy: Policy, settings: Landmarks, data: DataSources, stag
 
 def _routes_by_name(data: DataSources, count: int, seed: int) -> dict[str, list[Task]]:
     """Up to `count` for each landmark that has an outline."""
-    routes = defaultdict(list)
+    routes: dict[str, list[Task]] = defaultdict(list)
     for task in data.tasks(2 * count * MOST_LANDMARKS, [seed], again=False):
-        if task.outline is not None:
-            routes[name_of(landmark_of(task.instruction))].append(task)
+        if task.outline is None:
+            continue
+        name = name_of(landmark_of(task.instruction))
+        routes[name].append(task)
+        require(
+            np.array_equal(task.outline, cast(np.ndarray, routes[name][0].outline)),
+            f"two landmarks are both read as {name!r}; give each a phrase of its own",
+        )
     require(routes, "these tasks have no outlines to learn from: make them with --landmarks")
     require(
         len(routes) <= MOST_LANDMARKS,
