@@ -137,14 +137,16 @@ def _shrunk(plan: TrainingPlan) -> TrainingPlan:
     )
 
 
-def with_settings(plan: TrainingPlan, assignments: Sequence[str]) -> TrainingPlan:
+def with_settings(
+    plan: TrainingPlan, assignments: Sequence[str], learns_landmarks: bool = False
+) -> TrainingPlan:
     """The plan as `--set` changes it. A setting that would have no effect is refused."""
     plan = overridden(plan, assignments)
     names = names_in(assignments)
     unread = [f"grpo.fit.{name}" for name in SUPERVISED_ONLY]
     if plan.dagger.labels != "recovery":
         unread += [f"dagger.{name}" for name in RECOVERY_ONLY]
-    if plan.policy.backbone.kind != "maps":
+    if not learns_landmarks:
         unread.append("landmarks.")
     for name in names:
         require(

@@ -42,7 +42,7 @@ def train(stages: str, job: Job, listener: Listener | None = None) -> Path:
     names = _stages_to_run(stages, job)
     require_apart(job.out, tasks=job.tasks, scene=job.scene, landmarks=job.landmarks, training_set=job.data)
     plan = plan_for(job.preset, job.recipe, on_site=job.kind == "site", tuning=job.tunes)
-    plan = with_settings(plan, job.set)
+    plan = with_settings(plan, job.set, job.learns_landmarks)
     start = _first_weights(names[0], job)
     if start:
         _require_suited(job, plan, start)

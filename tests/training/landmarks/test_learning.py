@@ -89,6 +89,7 @@ def test_a_landmark_is_found_by_its_name_once_learned_and_bc_keeps_it(site, tmp_
     [
         ("landmarks", "on a site"),
         ("bc --preset smoke --set landmarks.routes=2", "no effect"),
+        ("bc --preset open --set landmarks.routes=2", "no effect"),
         ("landmarks --scene yard.obj", "need --landmarks"),
     ],
 )
