@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from xfly_core.camera import Camera
-from xfly_core.goals import goal_distance, outline_distance
-from xfly_core.tasks import Task
+from xfly_core.goals import outline_distance
 from xfly_sim_bridge.mesh.cache import open_site
 from xfly_sim_bridge.mesh.landmarks import Landmark, read_landmarks
 from xfly_sim_bridge.mesh.simulator import MeshSimulator
 from xfly_sim_bridge.mesh.tasks import site_tasks
 from xfly_sim_bridge.simulator import Views
-from xfly_training.landmarks.sightings import truth_of
+from xfly_training.landmarks.sightings import poses_along, truth_of
 
 SITES = {
     "threecross": "public/terra_b3dms/tileset.json",
@@ -73,7 +72,7 @@ def tune_frames(folder: Path, starts_per_landmark: int, seed: int) -> Iterator[F
         landmarks += [Landmark(phrase, None) for phrase in MORE_ABSENT]
         present = {each.instruction: each.phrase for each in landmarks if each.outline is not None}
         for task in site_tasks(site, landmarks, starts_per_landmark * len(present), seed, "train"):
-            for pose, approaching in _poses(task):
+            for pose, approaching in poses_along(task, APPROACH):
                 views = Views.through(
                     [task.camera], [site.name], pose[None], np.array([look_round]), (448, 448)
                 )
@@ -88,17 +87,6 @@ def tune_frames(folder: Path, starts_per_landmark: int, seed: int) -> Iterator[F
                     *_truth(drawn.depth[0], pose, task.camera, landmarks),
                 )
             look_round += 1
-
-
-def _poses(task: Task) -> Iterator[tuple[np.ndarray, bool]]:
-    for quarter in range(4):
-        yield task.start + np.array([0, 0, 0, quarter * np.pi / 2]), False
-    distances = goal_distance(task, task.poses)
-    for metres in APPROACH:
-        pose = task.poses[np.abs(distances - metres).argmin()].copy()
-        east, north = task.outline.mean(axis=0) - pose[:2]
-        pose[3] = np.arctan2(north, east)
-        yield pose, True
 
 
 def _truth(depth: np.ndarray, pose: np.ndarray, camera: Camera, landmarks: list[Landmark]) -> tuple:

@@ -29,17 +29,25 @@ class Truth(NamedTuple):
     near: np.ndarray  # (K, side, side) bool: the cell shows some of it, or mostly what lies around it
 
 
-def views_of(task: Task, random: np.random.Generator) -> Iterator[tuple[np.ndarray, Camera]]:
-    """A look round from the start, and then the approach. Each view is through another lens."""
+def poses_along(task: Task, approach: Sequence[float]) -> Iterator[tuple[np.ndarray, bool]]:
+    """A look round from the start, then poses that face the landmark from these metres, marked true."""
     assert task.outline is not None
     for quarter in range(4):
-        yield task.start + np.array([0, 0, 0, quarter * math.pi / 2]), _any_camera(random)
+        yield task.start + np.array([0, 0, 0, quarter * math.pi / 2]), False
     distances = goal_distance(task, task.poses)
-    for metres in APPROACH:
-        pose, camera = task.poses[np.abs(distances - metres).argmin()].copy(), _any_camera(random)
+    for metres in approach:
+        pose = task.poses[np.abs(distances - metres).argmin()].copy()
         east, north = task.outline.mean(axis=0) - pose[:2]
-        off_course = OFF_COURSE * math.radians(camera.fov) * random.uniform(-1, 1)
-        pose[3] = math.atan2(north, east) + off_course
+        pose[3] = math.atan2(north, east)
+        yield pose, True
+
+
+def views_of(task: Task, random: np.random.Generator) -> Iterator[tuple[np.ndarray, Camera]]:
+    """Each is through another lens."""
+    for pose, approaching in poses_along(task, APPROACH):
+        camera = _any_camera(random)
+        if approaching:
+            pose[3] += OFF_COURSE * math.radians(camera.fov) * random.uniform(-1, 1)
         yield pose, camera
 
 

@@ -43,7 +43,8 @@ def train_landmarks(policy: Policy, settings: Landmarks, data: DataSources, stag
     outlines = [cast(np.ndarray, own[0].outline) for own in routes.values()]
     for name in routes:  # what was learned before gives way
         backbone.known_landmarks.pop(name, None)
-    labeller = _Labeller(backbone.finder, data.simulator, backbone.finder.queries(list(routes)), outlines)
+    queries = [backbone.finder.queries([name]) for name in routes]
+    labeller = _Labeller(backbone.finder, data.simulator, queries, outlines)
 
     parts, random = [], np.random.default_rng(seed)
     for number, task in enumerate(tasks, start=1):
@@ -79,7 +80,7 @@ def _routes_by_name(data: DataSources, count: int, seed: int) -> dict[str, list[
 class _Labeller:
     finder: LandmarkFinder
     simulator: Simulator
-    queries: Query  # a row for each landmark
+    queries: list[Query]  # one for each landmark
     outlines: list[np.ndarray]
 
     @torch.no_grad()
@@ -90,15 +91,12 @@ class _Labeller:
             light = random.integers(2**31, size=1)
             drawn = self.simulator.render(Views.through([camera], [task.scene], pose[None], light, FRAME[:2]))
             seen = self.finder.survey(with_sensor_noise(torch.as_tensor(drawn.rgb)))
-            ranks = torch.cat([self.finder.rank(seen, query) for query in self._each_query()])
+            ranks = torch.cat([self.finder.rank(seen, query) for query in self.queries])
             truth = truth_of(torch.as_tensor(drawn.depth)[0].cpu().numpy(), pose, camera, self.outlines)
             coverage = torch.from_numpy(truth.coverage).to(ranks.device).flatten(1).T
             cells = Cells(seen.cells[0].float(), ranks.T.float(), *_labels(coverage))
             parts.append(_rows(cells, seen.sky[0] < 0.5))
         return _joined(parts)
-
-    def _each_query(self) -> list[Query]:
-        return [Query(*(field[row, None] for field in self.queries)) for row in range(len(self.outlines))]
 
 
 def _labels(coverage: Tensor) -> tuple[Tensor, Tensor]:
